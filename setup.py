@@ -32,7 +32,16 @@ setup(
         "zstandard",
     ],
     extras_require={
-        "train": ["faster-coco-eval", "onnxscript", "safetensors", "timm>=1.0.12", "torch>=2.9"],
+        "train": [
+            "faster-coco-eval",
+            "huggingface_hub",
+            "matplotlib",
+            "onnxscript",
+            "safetensors",
+            "timm>=1.0.12",
+            "torch>=2.9",
+            "torchvision",
+        ],
         "cuda": ["timm>=1.0.12", "torch>=2.5"],
         # JetPack brings its own TensorRT.
         "tensorrt": ["cuda-bindings>=12.8", "tensorrt>=10.3,<12; platform_machine == 'x86_64'"],
