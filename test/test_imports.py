@@ -9,7 +9,13 @@ from helpers import CHECKOUT
 
 TORCH = {"torch", "timm", "torchvision", "tomato_patrol.networks", "tomato_patrol.training"}
 ROS = {"rclpy", "tf2_ros", "launch", "launch_ros", "tomato_patrol.nodes"}
-MAY_USE_TORCH = ("networks/", "training/", "cli/training.py", "inference/backends/cuda.py")
+MAY_USE_TORCH = (
+    "networks/",
+    "training/",
+    "cli/training.py",
+    "cli/evaluating.py",
+    "inference/backends/cuda.py",
+)
 PACKAGE = CHECKOUT / "tomato_patrol"
 
 

@@ -9,6 +9,7 @@ from tomato_patrol.cli import (
     datasets,
     detecting,
     doctor,
+    evaluating,
     layouts,
     patrols,
     reporting,
@@ -28,7 +29,7 @@ VERBS: dict[str, list[Callable[..., None]]] = {
         doctor.doctor,
     ],
     "Reporting": [reporting.report, reporting.review],
-    "Training": [training.train, training.evaluate, training.export],
+    "Training": [training.train, evaluating.evaluate, training.export],
 }
 GROUPS: dict[tuple[str, str, str], list[Callable[..., None]]] = {
     ("Patrolling", "layout", "Make a layout, or apply one late."): [
