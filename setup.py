@@ -1,6 +1,24 @@
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
+
+# colcon keeps these in lib/tomato_patrol. pip would put them on PATH, so a wheel goes without.
+IS_WHEEL = bool({"bdist_wheel", "editable_wheel"} & set(sys.argv))
+ROS_PROGRAMS = [
+    "detector = tomato_patrol.nodes.entry:detector",
+    "mapper = tomato_patrol.nodes.entry:mapper",
+    "player = tomato_patrol.nodes.entry:player",
+    "simulator = tomato_patrol.nodes.entry:simulator",
+    "train = tomato_patrol.cli.main:train",
+]
+ROS_FILES = [
+    ("bin", ["resource/tomato-patrol"]),
+    ("share/ament_index/resource_index/packages", ["resource/tomato_patrol"]),
+    ("share/tomato_patrol", ["package.xml"]),
+    ("share/tomato_patrol/launch", glob("launch/*.py")),
+    ("share/tomato_patrol/config", glob("config/*.*")),
+]
 
 setup(
     name="tomato_patrol",
@@ -10,19 +28,14 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["tomato_patrol*"]),
     package_data={"": ["*.onnx", "*.sql", "*.yaml", "templates/*"]},
-    data_files=[
-        ("share/ament_index/resource_index/packages", ["resource/tomato_patrol"]),
-        ("share/tomato_patrol", ["package.xml"]),
-        ("share/tomato_patrol/hook", ["resource/path.dsv"]),
-        ("share/tomato_patrol/launch", glob("launch/*.py")),
-        ("share/tomato_patrol/config", glob("config/*.*")),
-    ],
+    data_files=[] if IS_WHEEL else ROS_FILES,
     install_requires=[
         "jinja2>=3.0",
         "numpy>=1.26",
         "onnx>=1.16",
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.5",
+        "packaging",
         "pydantic>=2.7",
         "pyyaml>=5.4",
         "rich>=13",
@@ -35,12 +48,13 @@ setup(
         "train": [
             "faster-coco-eval",
             "huggingface_hub",
-            "matplotlib",
+            "matplotlib>=3.9",  # Ubuntu's own is older, and fails beside NumPy 2
             "onnxscript",
             "safetensors",
             "timm>=1.0.12",
             "torch>=2.9",
             "torchvision",
+            "transformers",
         ],
         "cuda": ["timm>=1.0.12", "torch>=2.5"],
         # JetPack brings its own TensorRT.
@@ -50,6 +64,7 @@ setup(
             "hypothesis",
             "mypy~=2.5.0",
             "playwright",
+            "pycocotools",
             "pytest",
             "ruff~=0.17.8",
             "tensorrt-rtx>=1.2; platform_machine == 'x86_64'",
@@ -58,12 +73,8 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "detector = tomato_patrol.nodes.entry:detector",
-            "mapper = tomato_patrol.nodes.entry:mapper",
-            "player = tomato_patrol.nodes.entry:player",
-            "simulator = tomato_patrol.nodes.entry:simulator",
-            "train = tomato_patrol.cli.main:train",
             "tomato-patrol = tomato_patrol.cli.main:main",
+            *([] if IS_WHEEL else ROS_PROGRAMS),
         ],
     },
 )

@@ -16,7 +16,7 @@ from launcher import bundled_ros
 CHECKOUT = Path(__file__).resolve().parents[1]
 HOME = Path(os.environ.get("PATROL_HOME") or CHECKOUT / ".patrol").absolute()
 # Newer setuptools makes colcon's --symlink-install copy without saying so.
-BUILD_TOOLS = ["colcon-metadata", "colcon-ros", "setuptools>=77.0.3,<80"]
+BUILD_TOOLS = ["colcon-ros", "setuptools>=77.0.3,<80"]
 
 
 def prepare(with_torch: bool) -> dict[str, str]:

@@ -18,8 +18,6 @@ from tomato_patrol.cli import (
 )
 from tomato_patrol.errors import PatrolError
 
-TRAINING_PACKAGES = {"torch", "timm", "safetensors", "faster_coco_eval", "onnxscript", "onnx_ir"}
-
 VERBS: dict[str, list[Callable[..., None]]] = {
     "Patrolling": [
         detecting.detect,
@@ -66,9 +64,11 @@ def main(arguments: list[str] | None = None) -> None:
     except PatrolError as error:
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_PACKAGES:
+        from tomato_patrol.extras import TRAINING_MODULES, missing
+
+        if error.name not in TRAINING_MODULES:
             raise
-        sys.exit(f"error: {error.name} is missing; in the checkout, run: pip install '.[train]'")
+        sys.exit(f"error: {missing(error, 'train')}")
 
 
 def train() -> None:
