@@ -4,19 +4,18 @@
 """
 
 import argparse
-from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from tomato_patrol.datasets.reading import read_dataset
-from tomato_patrol.inference.detections import box_iou
+from tomato_patrol.evaluation import scoring
+from tomato_patrol.evaluation.confusion import confusion_matrix, judge
 from tomato_patrol.inference.loading import load_detector, load_model
 from tomato_patrol.inference.options import DetectorOptions
-from tomato_patrol.labels import HEALTHY, spoken
+from tomato_patrol.labels import spoken
 from tomato_patrol.photos import find_photos, read_photo
-from tomato_patrol.training import scoring
 from tomato_patrol.training.lighting import motion_blur
 
 RESAMPLES = 200
@@ -87,19 +86,15 @@ for name, change in CONDITIONS.items():
         attempts.append(scoring.Attempt(example, xyxy, ranking(picture)))
     print(f"| {name} | {scores(attempts)['mean'].ap50:.1f} |")
 
-confusions = Counter()
-for attempt in scoring.attempt_all(working, field):
-    diseased = attempt.found.diseased()
-    overlaps = box_iou(attempt.wanted_xyxy, diseased.xyxy) >= 0.5
-    for label, matches in zip(attempt.example.labels, overlaps, strict=True):
-        best = diseased.scores[matches].max(0, initial=0)
-        confusions[label, diseased.classes[best.argmax()] if best.any() else None] += 1
+outcomes = judge(scoring.attempt_all(working, field))
+matrix = confusion_matrix(outcomes, model.card.classes)
 print("\nfield leaves at the default thresholds: labelled as (rows) and named as (columns)")
-for label in model.card.classes:
-    counts = [confusions[label, named] or "" for named in (*model.card.diseases, None)]
-    print(f"| {spoken(label)} | {model.card.thresholds[label]} | {' | '.join(map(str, counts))} |")
-sick = {pair: count for pair, count in confusions.items() if pair[0] != HEALTHY}
-recall = sum(count for (_, named), count in sick.items() if named) / sum(sick.values())
+for label, threshold in model.card.thresholds.items():
+    counts = [matrix[label][named] for named in model.card.diseases]
+    counts.append(sum(matrix[label].values()) - sum(counts))
+    print(f"| {spoken(label)} | {threshold} | {' | '.join(str(n or '') for n in counts)} |")
+diseases = model.card.diseases
+raised = [each.named in diseases for each in outcomes if each.labelled in diseases]
 alarms = sum(bool(len(working(picture).diseased())) for picture in canopy)
-print(f"\ndiseased leaves that raise any disease: {recall:.1%} of {sum(sick.values())}")
+print(f"\ndiseased leaves that raise any disease: {np.mean(raised):.1%} of {len(raised)}")
 print(f"canopy photos that raise any disease: {alarms} of {len(canopy)}")

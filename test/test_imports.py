@@ -13,7 +13,6 @@ MAY_USE_TORCH = (
     "networks/",
     "training/",
     "cli/training.py",
-    "cli/evaluating.py",
     "inference/backends/cuda.py",
 )
 PACKAGE = CHECKOUT / "tomato_patrol"

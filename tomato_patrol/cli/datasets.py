@@ -32,7 +32,7 @@ def check(
     from tomato_patrol.photos import encode_jpeg
 
     if sheet:
-        _refuse_inside(sheet, datasets)
+        refuse_inside(sheet, datasets)
         if sheet.suffix.lower() not in (".jpg", ".jpeg"):
             raise PatrolError(f"--sheet {sheet}: expected the name of a .jpg file")
     inventory = Inventory.take(datasets, Renames.parse(rename))
@@ -71,7 +71,7 @@ def split(
 
     if out.exists():
         raise PatrolError(f"{out}: exists")
-    _refuse_inside(out, datasets)
+    refuse_inside(out, datasets)
     inventory = Inventory.take(datasets, Renames.parse(rename))
     inventory.problems.raise_first()
     shares = {"train": 1 - val - test, "val": val, "test": test}
@@ -84,7 +84,7 @@ def split(
     print(f"wrote {out}:", ", ".join(f"{len(each)} {name}" for name, each in splits.items()))
 
 
-def _refuse_inside(output: Path, datasets: list[Path]) -> None:
+def refuse_inside(output: Path, datasets: list[Path]) -> None:
     """What is written there would be read as part of the data set the next time."""
     for dataset in datasets:
         if output.resolve().is_relative_to(dataset.resolve()):

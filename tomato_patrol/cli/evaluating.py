@@ -5,34 +5,83 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tomato_patrol.cli.datasets import Rename
-from tomato_patrol.cli.options import Tile
+from tomato_patrol.cli.datasets import Rename, refuse_inside
+from tomato_patrol.cli.options import Backend, Tile, detector_options
+from tomato_patrol.errors import PatrolError, blame
+from tomato_patrol.threads import use_one_blas_thread
+
+DATASET_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def evaluate(
-    model: Annotated[Path, Argument(help="Model file, as `train` and `export` write.")],
-    dataset: Annotated[Path, Argument(help="YOLO, COCO or VOC data set.")],
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="[MODEL] DATASET...",
+            help="A model file, or none for the shipped one; then YOLO, COCO or VOC data sets.",
+        ),
+    ],
     split: Annotated[str, Option(help="Choose on val; keep test for what you publish.")] = "val",
+    out: Annotated[
+        Path | None,
+        Option(help="Folder for PR curves, confusion matrix, worst mistakes and scores.json."),
+    ] = None,
+    input_size: Annotated[
+        list[int] | None,
+        Option(
+            min=64,
+            max=4096,
+            help="Also score photos fitted into a square of this side. Repeatable.",
+            show_default="with --out: 320, 608, 1024",
+        ),
+    ] = None,
     rename: Rename = None,
     tile: Tile = False,
+    backend: Backend = "auto",
 ) -> None:
-    """Score a model on labelled photos: COCO's AP for each class and setting."""
-    from rich import print
-    from rich.progress import track
+    """Score a model on labelled photos: COCO's AP by class, object size and input size."""
+    use_one_blas_thread()
+    import rich
 
+    from tomato_patrol.datasets.examples import merge_splits
     from tomato_patrol.datasets.reading import read_dataset
     from tomato_patrol.datasets.renaming import Renames
-    from tomato_patrol.inference.loading import load_detector, load_model
-    from tomato_patrol.inference.options import DetectorOptions
-    from tomato_patrol.tables import table
-    from tomato_patrol.training import scoring
+    from tomato_patrol.evaluation.passes import PAPERS_INPUT_SIDES, score_model
+    from tomato_patrol.evaluation.scorecard import write_scorecards
+    from tomato_patrol.inference.loading import load_model, tune
 
-    options = DetectorOptions(model=str(model), min_score=scoring.RANKING_MIN_SCORE, tile=tile)
-    detector = load_detector(load_model(options), options)
-    labelled = Renames.parse(rename).apply(read_dataset(dataset, split))
-    examples = track(labelled.examples, "detecting", transient=True)
-    for setting, attempts in scoring.by_setting(scoring.attempt_all(detector, examples)).items():
-        precisions = scoring.average_precisions(attempts)
-        named = [*precisions.items(), ("mean", scoring.mean_precision(precisions.values()))]
-        rows = [(label, f"{each.ap50:.1f}", f"{each.ap50_95:.1f}") for label, each in named]
-        print(table(f"{setting}: {len(attempts)} photos", ["class", "AP50", "AP50:95"], rows))
+    model_path, datasets = _model_and_datasets(paths)
+    options = detector_options(model_path, None, backend=backend, tile=tile)
+    model = load_model(options)
+    pooled = merge_splits([read_dataset(dataset, split) for dataset in datasets])
+    examples = Renames.parse(rename).apply_to_all({split: pooled})[split].examples
+    labels = {label for example in examples for label in example.labels}
+    if not labels:
+        raise PatrolError("--rename: drops every box")
+    if out:
+        refuse_inside(out, datasets)
+        with blame(out):
+            out.mkdir(parents=True, exist_ok=True)
+    sides = input_size or (PAPERS_INPUT_SIDES if out else ())
+    cards = score_model(model, options, examples, sides, with_outcomes=bool(out))
+    for card in cards:
+        if card.classes:
+            rich.print(*card.tables())
+        else:
+            print(f"{card.title}, with no box to score")
+    if unknown := sorted(labels - set(model.card.classes)):
+        print(f"note: 0 for {', '.join(unknown)}: not in the model, or spelt otherwise (--rename)")
+    if any(card.is_crowded for card in cards):
+        print("note: some photos are crowded, so COCO's cap of 100 boxes a photo was lifted")
+    if out:
+        write_scorecards(cards, tune(model, options), out)
+        print(f"wrote {out}")
+
+
+def _model_and_datasets(paths: list[Path]) -> tuple[Path | None, list[Path]]:
+    first, *others = paths
+    if others and not first.is_dir() and first.suffix.lower() not in DATASET_SUFFIXES:
+        return first, others
+    if first.suffix.lower() == ".onnx":
+        raise PatrolError(f"{first}: name a data set after the model")
+    return None, paths
