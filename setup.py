@@ -4,7 +4,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 # colcon keeps these in lib/tomato_patrol. pip would put them on PATH, so a wheel goes without.
-IS_WHEEL = bool({"bdist_wheel", "editable_wheel"} & set(sys.argv))
+IS_WHEEL = bool({"dist_info", "bdist_wheel", "editable_wheel"} & set(sys.argv))
 ROS_PROGRAMS = [
     "detector = tomato_patrol.nodes.entry:detector",
     "mapper = tomato_patrol.nodes.entry:mapper",
