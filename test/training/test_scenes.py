@@ -1,14 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from tomato_patrol.training.scenes import Knowledge, Photo, Scene, paint_collage, paint_single
+from tomato_patrol.training.scenes import (
+    Knowledge,
+    Photo,
+    Scene,
+    paint_collage,
+    paint_single,
+    paint_tile,
+)
 
 
 def red_leaf():
     y, x = np.ogrid[:300, :400]
     picture = np.zeros((300, 400, 3), np.uint8)
     picture[((x - 220) / 70) ** 2 + ((y - 130) / 40) ** 2 < 1] = (0, 0, 255)
-    return Photo(picture, np.array([[150.0, 90, 290, 170]]), ("red",), Knowledge.LABELLED)
+    return Photo(7, picture, np.array([[150.0, 90, 290, 170]]), ("red",), Knowledge.LABELLED)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -16,7 +25,9 @@ def red_leaf():
 def test_a_box_follows_its_leaf(seed, is_collage):
     scene, rng = Scene.blank(256), np.random.default_rng(seed)
     if is_collage:
-        crop = Photo(np.full((99, 99, 3), 60, np.uint8), np.empty((0, 4)), (), Knowledge.UNLABELLED)
+        crop = Photo(
+            0, np.full((99, 99, 3), 60, np.uint8), np.empty((0, 4)), (), Knowledge.UNLABELLED
+        )
         paint_collage(scene, crop, [], [red_leaf()], rng)
         assert set(np.unique(scene.knowledge)) == {Knowledge.LABELLED, Knowledge.UNLABELLED}
     else:
@@ -25,3 +36,17 @@ def test_a_box_follows_its_leaf(seed, is_collage):
     painted = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
     assert scene.labels == ["red"]
     assert scene.xyxy[0] == pytest.approx(painted, abs=3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("paint", [paint_single, paint_tile])
+def test_origins_lead_back_to_the_pixels_that_were_painted(seed, paint):
+    y, x = np.mgrid[:200, :250]
+    ramps = np.dstack([x, y, np.full_like(x, 255)]).astype(np.uint8)
+    scene = Scene.blank(256)
+    paint(scene, replace(red_leaf(), picture=ramps), np.random.default_rng(seed))
+    painted, known = scene.picture[4::8, 4::8], scene.origins[..., 0] == 7
+    inside = known & (painted[..., 2] == 255)
+    assert inside.sum() > 50
+    assert not known[painted[..., 2] == 0].any()
+    assert scene.origins[inside, 1:] * (250, 200) == pytest.approx(painted[inside, :2], abs=2)

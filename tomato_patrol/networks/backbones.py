@@ -2,9 +2,10 @@
 
 from itertools import pairwise
 
-from timm.models.efficientvit_mit import efficientvit_b0
+from timm.models.efficientvit_mit import EfficientVitBlock, efficientvit_b0
 from torch import Tensor, nn
 
+from tomato_patrol.networks.attention import LinearAttention
 from tomato_patrol.networks.blocks import C3, ConvBlock
 
 
@@ -23,8 +24,11 @@ class Backbone(nn.Module):
 
 
 def efficientvit() -> Backbone:
-    """EfficientViT-B0 (Cai et al. 2023, arXiv:2205.14756). timm runs its attention in FP32."""
+    """EfficientViT-B0 (Cai et al. 2023, arXiv:2205.14756)."""
     classifier = efficientvit_b0()
+    for block in list(classifier.modules()):
+        if isinstance(block, EfficientVitBlock):
+            block.context_module.main = LinearAttention(block.context_module.main)
     return Backbone(classifier.stem, classifier.stages, [32, 64, 128])
 
 

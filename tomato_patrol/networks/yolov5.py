@@ -1,6 +1,7 @@
 """YOLOv5 and YOLOv5n-VCW (Hu et al. 2023, Applied Sciences 13(18):10063).
 
 V is the EfficientViT backbone, C is CARAFE upsampling, and W is the Wise-IoU loss in training.
+Size p is ours: narrower than n, and with a lighter CARAFE, for robots without a GPU.
 """
 
 import re
@@ -16,12 +17,14 @@ from tomato_patrol.networks.carafe import Carafe
 from tomato_patrol.networks.head import AnchorHead
 
 DEPTH_AND_WIDTH = {
+    "p": (0.33, 0.1875),
     "n": (0.33, 0.25),
     "s": (0.33, 0.5),
     "m": (0.67, 0.75),
     "l": (1.0, 1.0),
     "x": (1.33, 1.25),
 }
+RUN_PX = 32
 IMAGENET_MEAN_RGB = (123.675, 116.28, 103.53)
 IMAGENET_DEVIATION_RGB = (58.395, 57.12, 57.375)
 
@@ -35,10 +38,10 @@ class Architecture:
 
     @classmethod
     def named(cls, name: str) -> "Architecture":
-        match = re.fullmatch(r"yolov5([nsmlx])(?:-(v)?(c)?(w)?)?", name)
+        match = re.fullmatch(r"yolov5([pnsmlx])(?:-(v)?(c)?(w)?)?", name)
         if match is None:
             raise PatrolError(
-                f"unknown architecture '{name}'; expected yolov5, a size (n, s, m, l or x) "
+                f"unknown architecture '{name}'; expected yolov5, a size (p, n, s, m, l or x) "
                 "and any of the switches -vcw, as in yolov5n-vcw or yolov5s-c"
             )
         return cls(match[1], bool(match[2]), bool(match[3]), bool(match[4]))
@@ -57,7 +60,9 @@ class YoloV5(nn.Module):
         depth = depths[0]
 
         def upsampler(channels: int) -> nn.Module:
-            return Carafe(channels) if architecture.carafe else nn.Upsample(scale_factor=2)
+            if not architecture.carafe:
+                return nn.Upsample(scale_factor=2)
+            return Carafe(channels, 3, 16) if architecture.size == "p" else Carafe(channels)
 
         self.register_buffer("mean", torch.tensor(IMAGENET_MEAN_RGB).view(3, 1, 1))
         self.register_buffer("deviation", torch.tensor(IMAGENET_DEVIATION_RGB).view(3, 1, 1))
@@ -78,8 +83,17 @@ class YoloV5(nn.Module):
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """The head's logits for batch x height x width x RGB bytes, sides a multiple of 32."""
-        planes = pictures.to(self.mean.dtype).permute(0, 3, 1, 2)
-        c3, c4, c5 = self.backbone((planes - self.mean) / self.deviation)
+        return self.logits(self.features(pictures))
+
+    def features(self, pictures: Tensor) -> list[Tensor]:
+        # In runs of pixels: arithmetic on rows of three is slow, and so is swapping axes twice.
+        runs = pictures.to(self.mean.dtype).reshape(-1, 3 * RUN_PX)
+        mean, deviation = (each.flatten().repeat(RUN_PX) for each in (self.mean, self.deviation))
+        pixels = ((runs - mean) / deviation).reshape(pictures.shape)
+        return self.backbone(pixels.permute(0, 3, 1, 2))
+
+    def logits(self, features: list[Tensor]) -> list[Tensor]:
+        c3, c4, c5 = features
         lateral5 = self.lateral5(self.sppf(c5))
         lateral4 = self.lateral4(self.top_down4(torch.cat([self.up5(lateral5), c4], 1)))
         p3 = self.top_down3(torch.cat([self.up4(lateral4), c3], 1))

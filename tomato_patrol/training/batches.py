@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -12,10 +11,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from tomato_patrol.datasets.examples import Example, Split
+from tomato_patrol.datasets.examples import Example
 from tomato_patrol.networks.head import ANCHORS_PER_CELL, STRIDES
 from tomato_patrol.photos import read_photo
 from tomato_patrol.training.assignment import assign_anchors
+from tomato_patrol.training.lessons import Lessons
 from tomato_patrol.training.lighting import disturb
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.scenes import (
@@ -24,9 +24,12 @@ from tomato_patrol.training.scenes import (
     paint_collage,
     paint_mosaic,
     paint_single,
+    paint_tile,
     paint_transplant,
 )
+from tomato_patrol.training.sources import TrainingData
 
+BATCHES_AT_ONE_SIZE = 10
 CACHE_BYTES = 2 << 30  # of decoded photos in each loader; the rest stream from disk
 LEAVES_IN_A_CROWD = 14
 MAX_PASTED_LEAVES = 7
@@ -37,6 +40,7 @@ MAX_RARITY_BOOST = 2.0
 class Batch(NamedTuple):
     pictures: Tensor  # scenes x height x width x RGB
     knowledge: Tensor  # scenes x anchors
+    lessons: Tensor  # scenes x rows x columns x the teacher's channels; empty without one
     # One entry for each anchor that must find a box:
     scene_ids: Tensor
     anchor_ids: Tensor
@@ -73,9 +77,14 @@ class _Pool:
 
 class Batches(Dataset[Batch]):
     def __init__(
-        self, split: Split, backgrounds: list[Path], recipe: Recipe, anchors_wh: np.ndarray
+        self,
+        data: TrainingData,
+        recipe: Recipe,
+        anchors_wh: np.ndarray,
+        lessons: Lessons | None = None,
     ) -> None:
-        self._recipe = recipe
+        split, self._recipe, self._lessons = data.train, recipe, lessons
+        self._numbers = {example: number for number, example in enumerate(data.photos)}
         self._anchors_wh = anchors_wh
         self._class_ids = {label: index for index, label in enumerate(split.classes)}
         boxed = [example for example in split.examples if example.labels]
@@ -84,25 +93,37 @@ class Batches(Dataset[Batch]):
         self._boxed = _Pool.of(boxed, recipe)
         self._healthy = _Pool.of([e for e in healthy if e.labels] or boxed, recipe)
         self._backdrops = [_Pool.of(healthy or boxed, recipe)]
-        if backgrounds:
-            self._backdrops += [_Pool.of([Example(path) for path in backgrounds], recipe)] * 2
+        if data.backgrounds:
+            self._backdrops += [_Pool.of(data.backgrounds, recipe)] * 2
         self._cache: dict[Example, Photo] = {}
         self._cached_bytes = 0
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, number])
-        scenes = [self.compose(rng) for _ in range(self._recipe.batch_size)]
+        size = self._scene_size(number)
+        scenes = [self.compose(size, rng) for _ in range(self._recipe.batch_size)]
         pictures = [
             cv2.cvtColor(disturb(scene.picture, rng), cv2.COLOR_BGR2RGB) for scene in scenes
         ]
         knowledge = [_at_anchors(scene.knowledge) for scene in scenes]
         targets = [self._targets(index, scene) for index, scene in enumerate(scenes)]
         columns = [np.concatenate(column) for column in zip(*targets, strict=True)]
-        return Batch(*map(torch.from_numpy, [np.stack(pictures), np.stack(knowledge), *columns]))
+        origins = np.stack([scene.origins for scene in scenes])
+        lessons = self._lessons.at(origins) if self._lessons else torch.empty(0)
+        return Batch(
+            *map(torch.as_tensor, [np.stack(pictures), np.stack(knowledge), lessons, *columns])
+        )
 
-    def compose(self, rng: np.random.Generator) -> Scene:
-        scene, shares = Scene.blank(self._recipe.scene_size), self._recipe.scenes
-        ticket = rng.uniform(0, shares.single + shares.mosaic + shares.collage)
+    def _scene_size(self, number: int) -> int:
+        if self._recipe.multi_scale is None:
+            return self._recipe.scene_size
+        smallest, largest = sorted(self._recipe.multi_scale)
+        rng = np.random.default_rng([self._recipe.seed, number // BATCHES_AT_ONE_SIZE, 1])
+        return int(rng.choice(range(smallest, largest + 1, STRIDES[-1])))
+
+    def compose(self, size: int, rng: np.random.Generator) -> Scene:
+        scene, shares = Scene.blank(size), self._recipe.scenes
+        ticket = rng.uniform(0, shares.single + shares.mosaic + shares.tile + shares.collage)
         if ticket < shares.single:
             photo = self._draw(self._all, rng)
             if photo.outline is not None and rng.random() < TRANSPLANT_SHARE:
@@ -111,6 +132,8 @@ class Batches(Dataset[Batch]):
                 paint_single(scene, photo, rng)
         elif ticket < shares.single + shares.mosaic:
             paint_mosaic(scene, [self._draw(self._all, rng) for _ in range(4)], rng)
+        elif ticket < shares.single + shares.mosaic + shares.tile:
+            paint_tile(scene, self._draw(self._all, rng), rng)
         else:
             # A crop is mostly healthy, which the photos that people take of it are not.
             crowd_size = LEAVES_IN_A_CROWD if rng.random() < 0.3 else rng.integers(3)
@@ -128,7 +151,7 @@ class Batches(Dataset[Batch]):
         example = pool.draw(rng)
         if example in self._cache:
             return self._cache[example]
-        photo = Photo.of(example, read_photo(example.path))
+        photo = Photo.of(self._numbers[example], example, read_photo(example.path))
         if self._cached_bytes < CACHE_BYTES:
             self._cache[example] = photo
             self._cached_bytes += photo.picture.nbytes

@@ -10,6 +10,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tomato_patrol.networks.yolov5 import YoloV5
 from tomato_patrol.training.batches import Batch
 from tomato_patrol.training.loss import DetectionLoss
+from tomato_patrol.training.pupil import Pupil
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.team import Team
 
@@ -29,11 +30,12 @@ class Learner:
         self._network.train()
         for layers in [network.backbone.stem, *network.backbone.stages][: recipe.frozen_stages]:
             layers.eval().requires_grad_(False)
-        self._optimizer = torch.optim.AdamW(_parameter_groups(network, recipe), fused=True)
+        self._pupil = Pupil(network, taught=recipe.teacher is not None).to(self.device)
+        self._optimizer = torch.optim.AdamW(_parameter_groups(self._pupil, recipe), fused=True)
         self._bfloat16 = _has_bfloat16(self.device)
         if self.device.type == "cpu":
             _keep_depthwise_in_float32(network)
-        self._forward = team.share(self._network)
+        self._forward = team.share(self._pupil)
 
     def step(self, batch: Batch, number: int, progress: float) -> Tensor:
         """Learns from one batch. The loss stays on the device: reading it would stall a GPU."""
@@ -41,11 +43,11 @@ class Learner:
         for group in self._optimizer.param_groups:
             group["lr"] = group["peak_rate"] * self._rate_share(progress)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
-            logits = self._forward(batch.pictures)
-        loss: Tensor = self._loss(logits, batch)
+            logits, disagreement = self._forward(batch.pictures, batch.lessons)
+        loss: Tensor = self._loss(logits, batch) + self._recipe.teacher_weight * disagreement
         self._optimizer.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRADIENT_NORM)
+        nn.utils.clip_grad_norm_(self._pupil.parameters(), MAX_GRADIENT_NORM)
         self._optimizer.step()
         decay = min(self._recipe.average_decay, (1 + number) / (10 + number))
         get_ema_multi_avg_fn(decay)(_floats(self.average), _floats(self._network), number)
@@ -75,7 +77,12 @@ class Learner:
             self._optimizer.state[parameter][name] = moment.to(self.device)
 
     def _modules(self) -> dict[str, nn.Module]:
-        return {"network": self._network, "average": self.average, "loss": self._loss}
+        return {
+            "network": self._network,
+            "average": self.average,
+            "loss": self._loss,
+            "probe": self._pupil.probe,
+        }
 
     def _rate_share(self, progress: float) -> float:
         warmup = self._recipe.warmup_share
@@ -85,10 +92,10 @@ class Learner:
         return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * cosine
 
 
-def _parameter_groups(network: YoloV5, recipe: Recipe) -> list[dict[str, object]]:
+def _parameter_groups(pupil: Pupil, recipe: Recipe) -> list[dict[str, object]]:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, parameter in network.named_parameters():
-        factor = recipe.backbone_rate_factor if name.startswith("backbone.") else 1.0
+    for name, parameter in pupil.named_parameters():
+        factor = recipe.backbone_rate_factor if name.startswith("network.backbone.") else 1.0
         decay = recipe.weight_decay if parameter.ndim > 1 else 0.0
         groups.setdefault((recipe.learning_rate * factor, decay), []).append(parameter)
     return [

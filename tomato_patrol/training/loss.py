@@ -1,5 +1,7 @@
 """YOLOv5's loss, and one more term that keeps the detector quiet on a healthy crop."""
 
+from functools import cache, partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
@@ -18,7 +20,6 @@ LABEL_SMOOTHING = 0.02
 
 
 class DetectionLoss(nn.Module):
-    anchors: Tensor  # for each: cell x, cell y, width, height, stride, objectness weight
     disease_ids: Tensor
 
     def __init__(self, recipe: Recipe, classes: tuple[str, ...], anchors_wh: Tensor) -> None:
@@ -28,12 +29,13 @@ class DetectionLoss(nn.Module):
         self.box_loss = WiseIou() if wise else CompleteIou()
         diseases = [index for index, label in enumerate(classes) if label != HEALTHY]
         self.register_buffer("disease_ids", torch.tensor(diseases), persistent=False)
-        self.register_buffer("anchors", _list_anchors(anchors_wh, recipe.scene_size), False)
+        self._anchors_at = cache(partial(_list_anchors, anchors_wh))
 
     def forward(self, levels: list[Tensor], batch: Batch) -> Tensor:
         logits = torch.cat([level.flatten(1, 3) for level in levels], 1).float()
+        all_anchors = self._anchors_at(batch.pictures.shape[1])
         assigned = (batch.scene_ids, batch.anchor_ids)
-        found, anchors = logits[assigned], self.anchors[batch.anchor_ids]
+        found, anchors = logits[assigned], all_anchors[batch.anchor_ids]
         count = max(len(found), 1)
 
         boxes = decode_boxes(
@@ -48,7 +50,7 @@ class DetectionLoss(nn.Module):
 
         wanted = torch.zeros_like(logits[..., OBJECTNESS]).index_put_(assigned, iou.detach())
         judged = (batch.knowledge != Knowledge.UNLABELLED) | (wanted > 0)
-        weights = judged * self.anchors[:, 5]
+        weights = judged * all_anchors[:, 5]
         objectness = cross_entropy(logits[..., OBJECTNESS], wanted, weights, reduction="sum")
 
         recipe = self._recipe
@@ -68,9 +70,10 @@ class DetectionLoss(nn.Module):
 
 
 def _list_anchors(anchors_wh: Tensor, scene_size: int) -> Tensor:
+    """For each: cell x, cell y, width, height, stride, objectness weight."""
     rows = []
     for stride, sizes, weight in zip(STRIDES, anchors_wh.tolist(), LEVEL_WEIGHTS, strict=True):
         cells = range(scene_size // stride)
         share = weight / (len(cells) ** 2 * len(sizes))
         rows += [(x, y, *size, stride, share) for y in cells for x in cells for size in sizes]
-    return torch.tensor(rows)
+    return anchors_wh.new_tensor(rows)

@@ -12,6 +12,7 @@ class Scenes(Settings):
     single: NonNegativeFloat = 0.35  # one photo, about as `detect` would see it
     mosaic: NonNegativeFloat = 0.25  # four photos that meet at a point
     collage: NonNegativeFloat = 0.40  # small leaves on a healthy crop, as the robot sees them
+    tile: NonNegativeFloat = 0.0  # a piece of one photo at full resolution, as `--tile` sees it
 
 
 class Recipe(Settings):
@@ -22,6 +23,8 @@ class Recipe(Settings):
     coarsest_pixel_m: PositiveFloat = 0.0025
     # The side of the square training scenes.
     scene_size: InputSide = 352
+    # In place of that, a new side from this range every ten batches.
+    multi_scale: tuple[InputSide, InputSide] | None = None
 
     epochs: PositiveInt = 30
     # Fits the whole schedule into this time, in place of `epochs`.
@@ -43,6 +46,9 @@ class Recipe(Settings):
     class_weight: NonNegativeFloat = 0.3
     # On the strongest disease scores wherever the crop is known to be healthy.
     false_alarm_weight: NonNegativeFloat = 0.01
+    # A DINOv2 model, by its name on Hugging Face or its folder, whose features the backbone learns.
+    teacher: str | None = None
+    teacher_weight: NonNegativeFloat = 0.3
 
     scenes: Scenes = Scenes()
     # How often a photo is drawn, by the prefix of its name; any other prefix weighs 1.

@@ -19,6 +19,7 @@ from tomato_patrol.training import scoring
 from tomato_patrol.training.batches import Batch, Batches
 from tomato_patrol.training.checkpoint import Checkpoint
 from tomato_patrol.training.learner import Learner
+from tomato_patrol.training.lessons import Lessons
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.sources import TrainingData
 from tomato_patrol.training.team import Team
@@ -41,9 +42,7 @@ class TrainingRun:
         network = YoloV5(Architecture.named(recipe.architecture), len(classes))
         if start:
             transfer(start, network, classes)
-        self._batches = Batches(
-            data.train, data.backgrounds, recipe, network.head.anchors_wh.numpy()
-        )
+        self._batches = Batches(data, recipe, network.head.anchors_wh.numpy(), self._lessons())
         self._learner = Learner(network, classes, recipe, self.team)
         self._card = ModelCard(
             architecture=recipe.architecture,
@@ -53,6 +52,13 @@ class TrainingRun:
         )
         self._steps = 0
         self._elapsed_s = 0.0
+
+    def _lessons(self) -> Lessons | None:
+        if self._recipe.teacher is None:
+            return None
+        photos = [example.path for example in self._data.photos]
+        with self.team.leader_first():
+            return Lessons.of(self._recipe.teacher, photos, self._path.parent, self.team.device)
 
     def resume(self) -> None:
         checkpoint = Checkpoint.load(self._path)
@@ -151,7 +157,8 @@ class TrainingRun:
         backend = TorchBackend(self._learner.average)
         lowest = dict.fromkeys(self._card.classes, scoring.RANKING_MIN_SCORE)
         ranking = self._card.model_copy(update={"thresholds": lowest})
-        detector = Detector(ModelIdentity(name="in training", card=ranking), backend)
+        identity = ModelIdentity(name="in training", card=ranking)
+        detector = Detector(identity, backend, tile=self._recipe.scenes.tile > 0)
         attempts = scoring.attempt_all(detector, self._data.val)
         thresholds = choose_thresholds(attempts, self._card.classes)
         self._card = self._card.model_copy(update={"thresholds": thresholds})

@@ -10,8 +10,10 @@ from tomato_patrol.datasets.examples import Example
 from tomato_patrol.training.cutouts import leaf_outline
 
 MIN_VISIBLE_SHARE = 0.35
-MIN_BOX_PX = 8
+MIN_BOX_PX = 5
 COLLAGE_SLOTS = 3  # a side
+ORIGIN_STRIDE = 8
+NO_PHOTO = -1
 Window = tuple[int, int, int, int]  # xyxy in the scene
 
 
@@ -25,6 +27,7 @@ class Knowledge(IntEnum):
 
 @dataclass(frozen=True)
 class Photo:
+    number: int
     picture: np.ndarray
     xyxy: np.ndarray
     labels: tuple[str, ...]
@@ -32,13 +35,13 @@ class Photo:
     outline: np.ndarray | None = None  # of a lone leaf on a plain backdrop
 
     @classmethod
-    def of(cls, example: Example, picture: np.ndarray) -> "Photo":
+    def of(cls, number: int, example: Example, picture: np.ndarray) -> "Photo":
         if example.is_diseased:
             knowledge = Knowledge.LABELLED
         else:
             knowledge = Knowledge.HEALTHY if example.labels else Knowledge.UNLABELLED
         xyxy = example.xyxy(picture)
-        return cls(picture, xyxy, example.labels, knowledge, leaf_outline(picture, xyxy))
+        return cls(number, picture, xyxy, example.labels, knowledge, leaf_outline(picture, xyxy))
 
     @property
     def size_wh(self) -> np.ndarray:
@@ -49,12 +52,15 @@ class Photo:
 class Scene:
     picture: np.ndarray
     knowledge: np.ndarray
+    # For every eighth pixel: its photo's number, and its x and y there as shares of the sides.
+    origins: np.ndarray
     xyxy: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
     labels: list[str] = field(default_factory=list)
 
     @classmethod
     def blank(cls, size: int) -> "Scene":
-        return cls(np.zeros((size, size, 3), np.uint8), np.zeros((size, size), np.uint8))
+        origins = np.full((size // ORIGIN_STRIDE, size // ORIGIN_STRIDE, 3), float(NO_PHOTO))
+        return cls(np.zeros((size, size, 3), np.uint8), np.zeros((size, size), np.uint8), origins)
 
     @property
     def size(self) -> int:
@@ -72,6 +78,7 @@ class Scene:
             patch = cv2.blendLinear(patch, self.picture[area], opacity, 1 - opacity)
         self.picture[area] = patch
         self.knowledge[area] = photo.knowledge
+        self._note_origins(photo, affine, window, opacity)
 
         hidden = _areas(_clip(self.xyxy, window)) > (1 - MIN_VISIBLE_SHARE) * _areas(self.xyxy)
         moved = _move_boxes(photo.xyxy, affine)
@@ -83,11 +90,38 @@ class Scene:
         labels = [*self.labels, *photo.labels]
         self.labels = [labels[index] for index in np.flatnonzero(kept)]
 
+    def _note_origins(
+        self, photo: Photo, affine: np.ndarray, window: Window, opacity: np.ndarray | None
+    ) -> None:
+        left, top, right, bottom = window
+        pixels = np.arange(ORIGIN_STRIDE // 2, self.size, ORIGIN_STRIDE)
+        columns, rows = (
+            slice(*pixels.searchsorted(span)) for span in ((left, right), (top, bottom))
+        )
+        x, y = pixels[columns], pixels[rows, None]
+        back = cv2.invertAffineTransform(affine) / photo.size_wh[:, None]
+        shares = x[:, None] * back[:, 0] + y[..., None] * back[:, 1] + back[:, 2]
+        covered = ((shares >= 0) & (shares < 1)).all(-1)
+        if opacity is not None:
+            covered &= opacity[y - top, x - left] > 0.5
+        origins = self.origins[rows, columns]
+        origins[covered, 0], origins[covered, 1:] = photo.number, shares[covered]
+
 
 def paint_single(scene: Scene, photo: Photo, rng: np.random.Generator) -> None:
     scale = scene.size / photo.size_wh.max() * _log_uniform(rng, 0.75, 1.25)
     centre = scene.size * rng.uniform(0.42, 0.58, 2)
     affine = _placement(photo.size_wh / 2, centre, scale, rng)
+    scene.paint(photo, affine, (0, 0, scene.size, scene.size))
+
+
+def paint_tile(scene: Scene, photo: Photo, rng: np.random.Generator) -> None:
+    """Small things are sparse, so most tiles are aimed near one."""
+    focus = photo.size_wh * rng.uniform(0.1, 0.9, 2)
+    if len(photo.xyxy) and rng.random() < 0.7:
+        focus = rng.choice(photo.xyxy).reshape(2, 2).mean(0)
+    target = scene.size * rng.uniform(0.1, 0.9, 2)
+    affine = _placement(focus, target, _log_uniform(rng, 0.8, 1.3), rng)
     scene.paint(photo, affine, (0, 0, scene.size, scene.size))
 
 
@@ -121,7 +155,7 @@ def paint_collage(
         *(slots + rng.uniform(0.3, 0.7, (len(slots), 2))) * slot,
     ]
     for photo, centre in zip([*crowd, *photos], centres, strict=False):
-        _paste_leaf(scene, photo, centre, slot * _log_uniform(rng, 0.4, 1.2), rng)
+        _paste_leaf(scene, photo, centre, slot * _log_uniform(rng, 0.33, 1.15), rng)
 
 
 def _fill(
@@ -142,7 +176,8 @@ def _paste_leaf(
     index = rng.choice(len(sides), p=sides / sides.sum())
     leaf = photo.xyxy[index].reshape(2, 2)
     affine = _placement(leaf.mean(0), centre, min(leaf_px / sides[index], 1.3), rng)
-    margin = sides[index] * rng.uniform(0.02, 0.35)
+    # Sometimes with its neighbours, since disease comes in patches.
+    margin = sides[index] * rng.uniform(0.02, 0.35 if rng.random() < 0.75 else 1.2)
     source = (leaf + np.array([[-margin], [margin]])).clip(0, photo.size_wh).reshape(1, 4)
     left, top, right, bottom = _move_boxes(source, affine)[0].clip(0, scene.size).astype(int)
     if min(right - left, bottom - top) < MIN_BOX_PX:

@@ -13,7 +13,7 @@ from tomato_patrol.photos import find_photos
 @dataclass(frozen=True)
 class TrainingData:
     train: Split
-    backgrounds: list[Path]
+    backgrounds: list[Example]
     val: list[Example]
 
     @classmethod
@@ -28,8 +28,13 @@ class TrainingData:
         train, val = renames.apply_to_all(splits).values()
         if background is None:
             return cls(train, [], list(val.examples))
-        backgrounds = find_photos(background / "train")
+        backgrounds = [Example(path) for path in find_photos(background / "train")]
         if not backgrounds:
             raise PatrolError(f"{background / 'train'}: holds no photos")
         healthy_crop = [Example(path) for path in find_photos(background / "val")]
         return cls(train, backgrounds, [*val.examples, *healthy_crop])
+
+    @property
+    def photos(self) -> list[Example]:
+        """All that scenes are made of."""
+        return [*self.train.examples, *self.backgrounds]

@@ -2,6 +2,8 @@
 
 import atexit
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import distributed, nn
@@ -29,6 +31,15 @@ class Team:
     def share(self, network: nn.Module) -> nn.Module:
         """The network, with its gradients averaged over the team."""
         return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
+
+    @contextmanager
+    def leader_first(self) -> Iterator[None]:
+        """For work whose result the others can read from disk."""
+        if not self.leads:
+            distributed.barrier()
+        yield
+        if self.leads and self.size > 1:
+            distributed.barrier()
 
     def leaders(self, value: float) -> float:
         """The leader's value. On clocks of their own, members would stop at different steps."""
