@@ -12,9 +12,10 @@
     #     depth_info: left/depth/camera_info # only for depth that is not aligned to colour
     #     optical_frame: left_optical        # only if the images carry another frame's name
     model: ""            # empty for the shipped model
+    pest_model: ""       # a second model, with which single insects are counted; it runs in tiles
     backend: auto        # auto, tensorrt, cuda or cpu
     threads: 0           # of the cpu back end; 0 for one a core
-    tile: false          # also look at full-size tiles, for small pests
+    tile: false          # show the leaf model full-size tiles too
     frame_spacing: 0.08  # metres of motion between processed frames; 0 processes all that it can
     # motion_frame: map  # in which that motion is measured; the launch file sets the layout's
 

@@ -29,6 +29,7 @@ ARGUMENTS: dict[str, tuple[str, list[str] | None]] = {
     "layout": ("File that says where the rows are; without it, findings wait for one.", None),
     "path": ("Without a map frame: the two rows that the robot is between, as in 1,2.", None),
     "model": ("Model file; by default the shipped one.", None),
+    "pest_model": ("A second model file, with which single insects are counted.", None),
     "backend": ("What runs the model; by default auto.", ["", "auto", "tensorrt", "cuda", "cpu"]),
     "db": ("Patrol store; by default under ROS_HOME, or in ./patrol_runs for sim and bag.", None),
     "rviz": ("Open rviz2.", BOOLEAN),

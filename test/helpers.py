@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from tomato_patrol.camera.intrinsics import ray_grid
 from tomato_patrol.camera.lesions import Lesion
 from tomato_patrol.camera.observation import Observation
 from tomato_patrol.camera.view import View
+from tomato_patrol.geometry import apply
 from tomato_patrol.inference.card import ModelCard, ModelIdentity
 from tomato_patrol.mapping.layout import Layout
 from tomato_patrol.mapping.localisation import Fix
@@ -29,6 +31,10 @@ CARD = ModelCard(
     architecture="yolov5n-vcw", thresholds=dict.fromkeys(CLASSES, 0.4), input_wh=(640, 352)
 )
 MODEL = ModelIdentity(name="test model", card=CARD)
+PEST_MODEL = ModelIdentity(
+    name="test pest model",
+    card=CARD.model_copy(update={"thresholds": {"whitefly": 0.4}, "coarsest_pixel_m": 0.0005}),
+)
 LENS = simulated_lens(640, 352)
 MORNING_NS = 1_780_000_000 * 10**9
 
@@ -60,6 +66,21 @@ def frame(x, leaves=(), view=None, stamp_ns=MORNING_NS, y=0.8, camera="left"):
             lesions.append(Lesion(point, np.eye(3) * 1e-4, 0.1, {label: 0.8}))
     view = wall() if view is None else view
     return Observation(camera, stamp_ns, "optical", lesions, view), Fix(pose)
+
+
+def pest_frame(x, insects, pest_zoom=4, **scene):
+    """With whiteflies at map positions, in a picture `pest_zoom` times the leaf model's input.
+
+    None is a frame that the pest model had no time for.
+    """
+    observation, fix = frame(x, **scene)
+    if pest_zoom is None:
+        return observation, fix
+    points = apply(np.linalg.inv(fix.pose), insects)
+    in_picture = (abs(LENS.project(points) - 0.5) < 0.5).all(1)
+    found = [Lesion(point, np.eye(3), 0.001, {"whitefly": 0.8}) for point in points[in_picture]]
+    view = replace(observation.view, pest_pixel_m=observation.view.pixel_m / pest_zoom)
+    return replace(observation, view=view, insects=found), fix
 
 
 def drive(target, start=-0.4, end=4.0, step=0.1, **scene):

@@ -7,8 +7,12 @@ from helpers import CLASSES
 
 from tomato_patrol.camera.crops import TILE_PX, cut_tile
 from tomato_patrol.camera.feed import CameraFeed, Frame, Sight
+from tomato_patrol.camera.insects import PestSight, locate_insects
+from tomato_patrol.camera.intrinsics import Intrinsics
 from tomato_patrol.camera.lesions import leaf_range
+from tomato_patrol.camera.quality import usable_cells
 from tomato_patrol.camera.source import CameraSource
+from tomato_patrol.camera.view import see
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.inference.detections import Detections
 
@@ -154,6 +158,27 @@ def test_a_boxs_size_helps_to_tell_a_leaf_from_a_gap(size_m, background, expecte
     metres = flat(0.55)
     metres[:, : int(640 * (0.15 + 0.7 * background))] = 2.2
     assert leaf_range(metres, np.array([[0.0, 0], [1, 1]]), size_m / 0.55) == expected
+
+
+def test_an_insect_in_a_hole_of_the_depth_has_the_range_of_what_is_nearest():
+    metres = flat(2.2)
+    metres[:, :320] = 0.6
+    metres[170:190, 90:110] = metres[170:190, 490:510] = np.nan
+    boxes = np.array([[95.0, 175, 105, 185], [495, 175, 505, 185]])
+    found = Detections(("whitefly",), boxes, np.ones((2, 1)))
+    insects = locate_insects(found, (640, 360), Intrinsics.from_message(info()), metres)
+    assert [each.position[2] for each in insects] == [0.6, 2.2]
+
+
+@pytest.mark.parametrize(("smear_px", "pixel_m"), [(1, 0.6 / 2000), (35, np.inf)])
+def test_a_smear_that_the_leaf_model_can_bear_blinds_only_the_pest_model(smear_px, pixel_m):
+    grain = np.tile(PICTURE, (4, 4, 1))
+    picture = cv2.GaussianBlur(grain, (smear_px, 1), 0)
+    pests = PestSight(Detections.none(("whitefly",)), usable_cells(picture), 2560)
+    fitted = cv2.resize(picture, (640, 360), interpolation=cv2.INTER_AREA)
+    view = see(fitted, Intrinsics.from_message(info()), flat(), pests)
+    assert len(view) == 22 * 40
+    assert view.pest_pixel_m == pytest.approx(pixel_m)
 
 
 def test_a_picture_that_stays_the_same_while_the_robot_moves_sees_nothing():

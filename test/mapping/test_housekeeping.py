@@ -75,10 +75,12 @@ def test_pruning_takes_old_photos_and_frames_but_never_findings(store):
 
 
 def test_a_verdict_holds_for_its_own_patrol_even_when_that_is_made_again(store):
-    store.save(finished(), "bag")
+    first, again = finished(), finished([(LEAF[0] + 0.02, "leaf_miner")])
+    again.key = first.key
+    store.save(first)
     store.save(finished(day=7))
     store.add_verdicts([verdict("confirmed"), verdict("rejected")])
-    store.save(finished([(LEAF[0] + 0.02, "leaf_miner")]), "bag")
+    store.save(again)
     assert [states(store.load(id))[0] for id in (1, 2)] == ["clear", "affected"]
     assert {bay.state for bay in store.summary(1).bays.values()} == {"clear"}
 

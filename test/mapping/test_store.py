@@ -30,8 +30,10 @@ def test_a_patrol_comes_back_as_it_was_saved(tmp_path):
 
 def test_a_recording_replaces_its_earlier_patrol(tmp_path):
     store = Store(tmp_path / "p.db", create=True)
-    store.save(driven([LEAF]), "bag")
-    store.save(driven(), "bag")
+    first, second = driven([LEAF]), driven()
+    second.key = first.key
+    store.save(first)
+    store.save(second)
     assert store.patrol_ids() == [1]
     assert not store.load(1).findings
 

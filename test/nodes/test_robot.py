@@ -11,8 +11,10 @@ from array import array
 import cv2
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from dots import colony, paint, write_dot_model
 from geometry_msgs.msg import PoseArray, PoseStamped, TransformStamped
-from helpers import CHECKOUT, LENS, camera_pose, command
+from helpers import CHECKOUT, LENS, camera_pose, command, read_csv
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
@@ -65,6 +67,7 @@ class Robot:
     def __init__(self, ros, renderer, qos=10):
         self.ros, self.renderer = ros, renderer
         self.silent = set()
+        self.insects = np.empty((0, 3))
         self.detections = ros.listen(Detection2DArray, "camera/detections")
         self.views = ros.listen(PointCloud2, "camera/view")
         self.tf = ros.node.create_publisher(TFMessage, "tf", 100)
@@ -95,6 +98,7 @@ class Robot:
     def shoot(self, x, time_ns, edit=lambda picture: picture):
         header = Header(stamp=Time(nanoseconds=time_ns).to_msg(), frame_id="optical")
         picture, depth_m = self.renderer.render(camera_pose(x))
+        paint(picture, depth_m, self.insects, LENS, camera_pose(x))
         info = CameraInfo(header=header, width=640, height=352, k=LENS.matrix.ravel())
         colour = image(header, cv2.cvtColor(edit(picture), cv2.COLOR_BGR2BGRA), "bgra8")
         for name, message in {
@@ -299,6 +303,37 @@ def test_the_detector_can_be_tuned_and_paused_and_ctrl_c_saves(ros, robot):
     patrol = stored(ros)[-1]
     assert patrol.conditions.model.ignored_classes == ("leaf_miner",)
     assert patrol.coverage.viewpoints_of(Bay("2", "right", 2), 5.65, 1.2)
+
+
+def test_a_pest_model_counts_insects_beside_the_leaf_model(ros, renderer):
+    pest_model = write_dot_model(ros.folder / "dots.onnx")
+    ros.launch(camera="zed", layout=LAYOUT, db=ros.folder / "p.db", pest_model=pest_model)
+    lesions = ros.listen(Detection3DArray, "camera/lesions")
+    rows = ros.listen(DiagnosticArray, "rows", LATCHED)
+    robot = Robot(ros, renderer)
+    robot.insects = colony(1.2, 20)
+    robot.says("mapper: camera", "running")
+
+    def labels(message):
+        return [each.results[0].hypothesis.class_id for each in message.detections]
+
+    robot.stand(lambda: "whitefly" in labels(lesions[-1]), x=LEAF_X)
+    for messages in (robot.detections, lesions):
+        assert any(
+            labels(m).count("whitefly") == 20 and "early_blight" in labels(m) for m in messages
+        )
+    robot.drive(0.6, 1.8)
+
+    def side(name):
+        (status,) = (each for each in rows[-1].status if each.name == name)
+        return {pair.key: pair.value for pair in status.values}
+
+    ros.until(lambda: side("2 right").get("early_blight") == "1")
+    assert (side("2 right")["whitefly"], side("1 left")["whitefly"]) == ("20", "not checked")
+    assert ros.call(Trigger, "finish_patrol").success
+    counts = [bay["insects_whitefly"] for bay in read_csv(ros.folder / "report/bays.csv")]
+    assert [count for count in counts if count != "not checked"] == ["20"]
+    assert "whitefly" not in {each.label for each in stored(ros)[0].findings.values()}
 
 
 def test_a_full_disk_is_reported_and_costs_nothing(ros, robot):

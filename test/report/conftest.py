@@ -30,7 +30,8 @@ class Season:
         for leaf in unsure:
             drive(patrol, leaf[0], leaf[0], leaves=self._placed([leaf]), stamp_ns=stamp_ns)
         patrol.is_finished, patrol.unsaved.photos = True, dict.fromkeys(patrol.findings, PHOTO)
-        self.store.save(patrol, key)
+        patrol.key = key or patrol.key
+        self.store.save(patrol)
         return patrol
 
     def contents(self, config=None):

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from tomato_patrol.camera.crops import make_sheet
 from tomato_patrol.camera.decoding import decode_depth, decode_picture
+from tomato_patrol.camera.insects import PestSight, locate_insects
 from tomato_patrol.camera.intrinsics import Intrinsics
 from tomato_patrol.camera.lesions import locate
 from tomato_patrol.camera.observation import Observation
@@ -46,11 +48,25 @@ class Sight:
     picture: np.ndarray
     fitted: np.ndarray
     detections: Detections
+    pests: PestSight | None = None
 
     @classmethod
-    def of(cls, frame: Frame, detector: Detector) -> "Sight":
+    def of(cls, frame: Frame, detector: Detector, pest_detector: Detector | None) -> "Sight":
         shot = detector.prepare(decode_picture(frame.image))
-        return cls(*shot, *detector.detect([shot]))
+        pests = PestSight.of(shot.picture, pest_detector) if pest_detector else None
+        return cls(*shot, detector.detect([shot])[0], pests)
+
+    @property
+    def everything(self) -> Detections:
+        """The leaves, then the insects."""
+        if not self.pests:
+            return self.detections
+        leaves, insects = self.detections, self.pests.detections
+        return Detections(
+            leaves.classes + insects.classes,
+            np.vstack([leaves.xyxy, insects.xyxy]),
+            block_diag(leaves.scores, insects.scores),
+        )
 
 
 class CameraFeed:
@@ -88,7 +104,7 @@ class CameraFeed:
         lens = self._lens(picture_wh)
         try:
             depth_m = self._aligned_depth(frame, lens) if self.source.depth else None
-            view = see(sight.fitted, lens, depth_m)
+            view = see(sight.fitted, lens, depth_m, sight.pests)
             trouble = (
                 "" if view else "the picture is dark, blown out, smeared, grey or has no depth"
             )
@@ -101,8 +117,10 @@ class CameraFeed:
         self._previous_picture = sight.fitted
         lesions = locate(diseased, picture_wh, lens, depth_m)
         sheet = make_sheet(sight.picture, diseased.xyxy)
+        found = sight.pests and sight.pests.detections
+        insects = locate_insects(found, picture_wh, lens, depth_m) if found else []
         instant, frame_id = stamp_ns(frame.image), self.optical_frame(frame)
-        return Observation(self.name, instant, frame_id, lesions, view, sheet), trouble
+        return Observation(self.name, instant, frame_id, lesions, view, sheet, insects), trouble
 
     def _lens(self, picture_wh: tuple[int, int]) -> Intrinsics:
         if self.info is None:

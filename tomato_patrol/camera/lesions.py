@@ -25,6 +25,27 @@ class Lesion:
     size_m: float
     scores: dict[str, float]
 
+    @classmethod
+    def along(
+        cls,
+        ray: np.ndarray,
+        measured_m: float | None,
+        size_per_m: float,
+        scores: dict[str, float],
+        is_cut: bool = False,
+    ) -> "Lesion":
+        range_m = measured_m or 1.0
+        size_m = size_per_m * range_m
+        across_m = 0.002 + (CUT_BOX_ERROR_SHARE if is_cut else BOX_ERROR_SHARE) * size_m
+        # Stereo error grows with the square of the range.
+        along_m = 0.005 + 0.01 * range_m**2 if measured_m else UNRANGED_ERROR_M
+        covariance = across_m**2 * np.eye(3) + along_m**2 * np.outer(ray, ray)
+        return cls(ray * range_m, covariance, size_m, scores)
+
+    @property
+    def label(self) -> str:
+        return max(self.scores, key=self.scores.__getitem__)
+
     @property
     def is_ranged(self) -> bool:
         return bool(self.covariance.trace() < UNRANGED_ERROR_M**2 / 2)
@@ -39,14 +60,8 @@ def locate(
         ray, first, last = lens.rays(np.vstack([corners.mean(0), corners]))
         size_per_m = float(np.abs(last - first).max())
         measured = None if depth_m is None else leaf_range(depth_m, corners, size_per_m)
-        range_m = measured or 1.0
-        size_m = size_per_m * range_m
         is_cut = corners.min() < EDGE_SHARE or corners.max() > 1 - EDGE_SHARE
-        across_m = 0.002 + (CUT_BOX_ERROR_SHARE if is_cut else BOX_ERROR_SHARE) * size_m
-        # Stereo error grows with the square of the range.
-        along_m = 0.005 + 0.01 * range_m**2 if measured else UNRANGED_ERROR_M
-        covariance = across_m**2 * np.eye(3) + along_m**2 * np.outer(ray, ray)
-        lesions.append(Lesion(ray * range_m, covariance, size_m, scores))
+        lesions.append(Lesion.along(ray, measured, size_per_m, scores, is_cut))
     return lesions
 
 

@@ -1,6 +1,6 @@
 """All that the mapper learns from one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tomato_patrol.camera.lesions import Lesion
 from tomato_patrol.camera.view import View
@@ -14,3 +14,4 @@ class Observation:
     lesions: list[Lesion]
     view: View
     sheet: bytes = b""
+    insects: list[Lesion] = field(default_factory=list)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from tomato_patrol.camera.insects import PestSight
 from tomato_patrol.camera.intrinsics import Intrinsics, ray_grid
 from tomato_patrol.camera.quality import usable_cells
 
@@ -21,12 +22,16 @@ class View:
     pixel_m: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     # A camera without depth gives only directions: its points are one metre away.
     is_ranged: bool = True
+    # If the pest model saw the frame too: the size of a source pixel, infinite where smeared.
+    pest_pixel_m: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.points)
 
 
-def see(fitted: np.ndarray, lens: Intrinsics, depth_m: np.ndarray | None) -> View:
+def see(
+    fitted: np.ndarray, lens: Intrinsics, depth_m: np.ndarray | None, pests: PestSight | None = None
+) -> View:
     usable = usable_cells(fitted)
     if usable.mean() < MIN_USABLE_SHARE:
         return View()
@@ -36,7 +41,13 @@ def see(fitted: np.ndarray, lens: Intrinsics, depth_m: np.ndarray | None) -> Vie
     # One good sample marks a whole cell of the row, so it must speak for its neighbours.
     usable &= cv2.blur(usable.astype(np.float32), (3, 3)) >= MIN_USABLE_NEIGHBOURS / 9
     points = ray_grid(lens, *usable.shape)[usable] * ranges[usable, None]
-    focal_px = lens.focal_xy[0] * fitted.shape[1] / lens.size_wh[0]
-    return View(
-        points.astype(np.float32), ranges[usable] / np.float32(focal_px), depth_m is not None
-    )
+    widths_m = ranges[usable] * np.float32(lens.size_wh[0] / lens.focal_xy[0])
+    pest_pixel_m = None
+    if pests:
+        shares = cv2.resize(
+            pests.usable.astype(np.float32), usable.shape[::-1], interpolation=cv2.INTER_AREA
+        )
+        is_sharp = (shares[usable] >= 0.5) & (shares.mean() >= MIN_USABLE_SHARE)
+        pest_pixel_m = np.where(is_sharp, widths_m / pests.width_px, np.inf)
+    is_ranged = depth_m is not None
+    return View(points.astype(np.float32), widths_m / fitted.shape[1], is_ranged, pest_pixel_m)

@@ -30,6 +30,9 @@ def survey(
         Path | None, Option(help="Where the rows are; can be assigned later.")
     ] = None,
     model: Model = None,
+    pest_model: Annotated[
+        Path | None, Option(help="A second model file, with which single insects are counted.")
+    ] = None,
     backend: Annotated[
         BackendName | None, Option(help="What runs it.", show_default="auto")
     ] = None,
@@ -47,7 +50,6 @@ def survey(
 
     from tomato_patrol.configuration.offline import set_up
     from tomato_patrol.configuration.parameter_file import ParameterFile
-    from tomato_patrol.inference.loading import load_detector
     from tomato_patrol.mapping.housekeeping import drafting, prune
     from tomato_patrol.mapping.store import Store
     from tomato_patrol.replay.bag import Bag
@@ -58,6 +60,7 @@ def survey(
     # A frame for each core is quicker than all cores for each frame.
     options = {
         "model": model and str(model),
+        "pest_model": pest_model and str(pest_model),
         "backend": backend,
         "min_score": min_score,
         "tile": tile,
@@ -65,8 +68,8 @@ def survey(
     }
     with closing(Bag(bag)) as recording:
         setup = set_up(recording, file, layout, frame, path, **options)
-        detector = load_detector(setup.model, setup.detector)
-        work = Survey(recording, detector, setup.conditions, setup.rig)
+        detector, pest_detector = setup.models.start(setup.detector)
+        work = Survey(recording, detector, setup.conditions, setup.rig, pest_detector)
         start_ns, end_ns = recording.span_ns
         with closing(Store(db, create=True)) as store:
             with drafting(work.patrol, store) as spill, Progress(transient=True) as bar:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tomato_patrol.configuration.models import ModelFiles
 from tomato_patrol.configuration.parameter_file import ParameterFile
 from tomato_patrol.configuration.settings import DetectorSettings, MappingSettings
-from tomato_patrol.inference.loading import load_model, tune
-from tomato_patrol.inference.model_file import ModelFile
 from tomato_patrol.mapping.localisation import path_rows
 from tomato_patrol.mapping.patrol import Conditions
 from tomato_patrol.replay.bag import Bag
@@ -18,7 +17,7 @@ from tomato_patrol.replay.frames import Rig
 class OfflineSetup:
     detector: DetectorSettings
     mapping: MappingSettings
-    model: ModelFile
+    models: ModelFiles
     conditions: Conditions
     rig: Rig
 
@@ -38,9 +37,7 @@ def set_up(
     mapping = file.check(
         "mapper", MappingSettings, layout=layout and str(layout), frame=frame, path=path_rows(path)
     )
-    model = load_model(detector)
-    conditions = Conditions(
-        layout=mapping.read_layout(), model=tune(model, detector), rules=mapping.rules
-    )
+    models = ModelFiles.load(detector)
+    conditions = Conditions.of(mapping.read_layout(), models.tune(detector), mapping.rules)
     rig = Rig(cameras_in(bag, detector.cameras), mapping.path, mapping.odometry_frame)
-    return OfflineSetup(detector, mapping, model, conditions, rig)
+    return OfflineSetup(detector, mapping, models, conditions, rig)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tomato_patrol.camera.source import CameraSource
+from tomato_patrol.configuration.models import ModelFiles
 from tomato_patrol.configuration.parameter_file import ParameterFile
 from tomato_patrol.configuration.settings import DetectorSettings, MapperSettings, PlayerSettings
 from tomato_patrol.errors import PatrolError
-from tomato_patrol.inference.loading import load_model, tune
 from tomato_patrol.mapping.layout import Layout
 from tomato_patrol.mapping.localisation import path_rows, rails
 from tomato_patrol.replay.bag import Bag
@@ -34,6 +34,7 @@ class Arguments:
     camera: str
     layout: str
     model: str
+    pest_model: str
     backend: str
     db: str
     params_file: str
@@ -93,9 +94,10 @@ def plan(arguments: Arguments, config: Path) -> Plan:
         DetectorSettings,
         cameras=source.cameras,
         model=arguments.model,
+        pest_model=arguments.pest_model,
         backend=arguments.backend,
     )
-    load_priorities(mapper.priorities_file, tune(load_model(detector), detector).card.diseases)
+    load_priorities(mapper.priorities_file, ModelFiles.load(detector).tune(detector).classes)
     nodes = {"detector": detector, "mapper": mapper, **source.nodes}
     return Plan(nodes, layout, list(source.cameras), use_sim_time)
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,8 @@ from typing import Any
 from tomato_patrol.errors import PatrolError, blame
 
 APPLICATION_ID = int.from_bytes(b"TOMP", "big")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Each format only adds tables, which its patrols alone need. So a reader need not upgrade.
 SCHEMA = Path(__file__).with_name("schema.sql")
 
 
@@ -27,13 +29,16 @@ class Database:
                 path.stat()
             self._connection = sqlite3.connect(path, isolation_level=None)
             if create and not self.value("SELECT count(*) FROM sqlite_master"):
-                self._create()
+                self._upgrade(0)
             if self.value("PRAGMA application_id") != APPLICATION_ID:
                 raise PatrolError(f"{path}: not a patrol store")
-            if self.value("PRAGMA user_version") > FORMAT_VERSION:
+            version = self.value("PRAGMA user_version")
+            if version > FORMAT_VERSION:
                 raise PatrolError(
                     f"{path}: was written by a newer tomato_patrol; upgrade to use it"
                 )
+            if create and version < FORMAT_VERSION:
+                self._upgrade(version)
             self.run("PRAGMA foreign_keys = ON")
 
     def claim(self) -> None:
@@ -77,10 +82,11 @@ class Database:
             record[1:] for record in self.run(f"SELECT * FROM {table} WHERE patrol = ?", patrol_id)
         )
 
-    def _create(self) -> None:
+    def _upgrade(self, version: int) -> None:
+        additions = re.split(r"-- New in format \d+", SCHEMA.read_text())[version:]
         # With a write-ahead log, `report` can read while a patrol writes.
         self._connection.executescript(
-            f"""PRAGMA journal_mode = WAL; BEGIN; {SCHEMA.read_text()}
+            f"""PRAGMA journal_mode = WAL; BEGIN; {"".join(additions)}
             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};
             COMMIT;"""
         )

@@ -12,6 +12,7 @@ from tomato_patrol.mapping.store import Store
 from tomato_patrol.mapping.trail import unpack
 
 PATROL_TABLES = ("conditions", "findings", "photos", "coverage", "footprints")
+PEST_TABLES = ("pest_coverage", "insects")
 PATROLS_WITH_FOOTPRINTS = 7
 FOOTPRINTS_PER_SAVE = 500
 
@@ -51,9 +52,12 @@ def drafting(patrol: Patrol, target: Store) -> Iterator[Callable[[], None]]:
                 scratch.save(patrol)
 
         yield spill
+        # Only the copy is finished and summarised, since it alone can see the verdicts.
+        patrol.is_finished = False
         scratch.save(patrol)
         with target.db.transaction(writes=True):
             patrol.id = _copy(scratch, scratch.latest_id(), target)
+        patrol.is_finished = True
 
 
 def reassign(store: Store, id: int, layout: Layout) -> Patrol:
@@ -104,8 +108,10 @@ def _copy(source: Store, id: int, target: Store) -> int:
         "SELECT key, started_ns, last_gain_ns, changed_ns, TRUE, sweep FROM patrols WHERE id = ?"
     )
     copy_id = target.replace(*source.db.run(query, id).fetchone())
-    for table in PATROL_TABLES:
+    for table in PATROL_TABLES + (PEST_TABLES if source.conditions(id).pest_model else ()):
         for record in source.db.records(table, id):
             target.db.put(table, copy_id, *record)
+    if source.conditions(id).pest_model:
+        target.settle_census(copy_id)
     target.summarise(copy_id)
     return copy_id

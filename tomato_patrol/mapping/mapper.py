@@ -39,7 +39,10 @@ class Mapper:
     def add(self, observation: Observation, fix: Fix) -> str | None:
         """Why the frame added no coverage: empty if it did, and None if the robot stands."""
         self.end_if_idle(observation.stamp_ns)
-        if not self._gate.has_moved(observation.camera, fix.pose):
+        # The pest model sees only some frames, and those must not give way to the others.
+        has_pests = observation.view.pest_pixel_m is not None
+        gate = f"{observation.camera}/pests" if has_pests else observation.camera
+        if not self._gate.has_moved(gate, fix.pose):
             return None
         # A finished patrol stays on show until another one has seen a row.
         patrol = Patrol(self._conditions) if self.patrol.is_finished else self.patrol
@@ -48,7 +51,8 @@ class Mapper:
             self.patrol = patrol
         # A frame that saw nothing leaves the viewpoint open for the next.
         if observation.view:
-            self._gate.note(observation.camera, fix.pose)
+            for name in {observation.camera, gate}:
+                self._gate.note(name, fix.pose)
         return trouble
 
     def end_if_idle(self, now_ns: int) -> None:

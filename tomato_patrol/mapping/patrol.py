@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tomato_patrol.camera.crops import cut_tile
+from tomato_patrol.camera.models import Models
 from tomato_patrol.camera.observation import Observation
 from tomato_patrol.inference.card import ModelIdentity
 from tomato_patrol.mapping import trail
+from tomato_patrol.mapping.census import Census
 from tomato_patrol.mapping.coverage import Band, Coverage, Sweep
 from tomato_patrol.mapping.faces import OVERHANG_M, depth_into_row
 from tomato_patrol.mapping.findings import Belief, Finding, Sighting
@@ -32,7 +34,12 @@ class Conditions(Settings):
 
     layout: Layout
     model: ModelIdentity
+    pest_model: ModelIdentity | None = None
     rules: Rules = Rules()
+
+    @classmethod
+    def of(cls, layout: Layout, models: Models, rules: Rules) -> "Conditions":
+        return cls(layout=layout, model=models.leaves, pest_model=models.pests, rules=rules)
 
 
 @dataclass
@@ -40,6 +47,7 @@ class Changes:
     """What the store, or the screen, has not got yet."""
 
     bays: set[Bay] = field(default_factory=set)
+    pest_bays: set[Bay] = field(default_factory=set)
     findings: set[int] = field(default_factory=set)
     photos: dict[int, bytes] = field(default_factory=dict)
     footprints: list[trail.Footprint] = field(default_factory=list)
@@ -48,6 +56,7 @@ class Changes:
 class Patrol:
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
+        self.models = Models(conditions.model, conditions.pest_model)
         self.id: int | None = None  # its number in one store
         self.key = uuid.uuid4().hex  # the same in every store
         self.started_ns: int | None = None
@@ -55,6 +64,7 @@ class Patrol:
         self.is_finished = False
         self.coverage = Coverage(conditions.layout)
         self.sweep = Sweep()
+        self.census = Census(conditions.layout, conditions.rules.view_spacing)
         self._tracker = Tracker(conditions.layout, conditions.rules.same_leaf_distance)
         self.findings = self._tracker.findings
         self.facing: dict[str, Bay] = {}  # by camera
@@ -71,7 +81,7 @@ class Patrol:
     def take_unshown(self) -> tuple[set[Bay], set[int]]:
         """The bays and the findings that changed since the last call."""
         changes, self._unshown = self._unshown, Changes()
-        return changes.bays, changes.findings
+        return changes.bays | changes.pest_bays, changes.findings
 
     def file(self, finding: Finding) -> None:
         self._tracker.file(finding)
@@ -85,6 +95,8 @@ class Patrol:
             )
         covered, trouble = self._cover(observation, fix.pose)
         found, took_photo = self._find(observation, fix)
+        pests = self.models.pests
+        counted = self.census.add(observation, fix.pose, pests.card) if pests else set()
         if observation.view or observation.lesions:
             self.unsaved.footprints.append(trail.pack(observation, fix, took_photo or not found))
         bystanders = [
@@ -99,6 +111,7 @@ class Patrol:
                 found.append(finding)
         for changes in (self.unsaved, self._unshown):
             changes.bays |= covered.keys()
+            changes.pest_bays |= counted
             changes.findings |= {finding.id for finding in found}
 
         is_gain = any(covered.values()) if self.conditions.layout.rows else bool(observation.view)

@@ -1,4 +1,4 @@
-"""Findings and coverage as the records of schema.sql, and back."""
+"""Findings, coverage and insects as the records of schema.sql, and back."""
 
 import json
 import zlib
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tomato_patrol.mapping.census import LOOK, SIGHTING, BayCensus
 from tomato_patrol.mapping.coverage import BayCoverage, Sweep
 from tomato_patrol.mapping.findings import Finding
 from tomato_patrol.mapping.layout import Bay
@@ -34,6 +35,16 @@ def coverage_from(record: tuple[Any, ...]) -> tuple[Bay, BayCoverage]:
     *bay, last_seen_ns, lowest_level, columns, packed = record
     cells = np.frombuffer(zlib.decompress(packed), "<u4").reshape(-1, columns)
     return Bay(*bay), BayCoverage(lowest_level, cells.astype(np.uint32), last_seen_ns)
+
+
+def census_record(bay: Bay, census: BayCensus) -> tuple[object, ...]:
+    return (*bay, json.dumps(census.counts), census.looks.tobytes(), census.sightings.tobytes())
+
+
+def census_from(record: tuple[Any, ...]) -> tuple[Bay, BayCensus]:
+    *bay, counts, looks, sightings = record
+    workings = np.frombuffer(looks, LOOK), np.frombuffer(sightings, SIGHTING).copy()
+    return Bay(*bay), BayCensus(json.loads(counts), *workings)
 
 
 def sweep_from(text: str) -> Sweep:

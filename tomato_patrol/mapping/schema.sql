@@ -77,3 +77,29 @@ CREATE TABLE verdicts (
     given_ns INTEGER NOT NULL,      -- wall clock; the later word holds
     UNIQUE (seen_ns, x, y, z)
 );
+
+-- New in format 2
+
+-- As coverage, but of what the pest model saw finely enough.
+CREATE TABLE pest_coverage (
+    patrol INTEGER NOT NULL REFERENCES patrols ON DELETE CASCADE,
+    row TEXT NOT NULL,
+    side TEXT NOT NULL,
+    bay INTEGER NOT NULL,
+    last_seen_ns INTEGER NOT NULL,
+    lowest_level INTEGER NOT NULL,
+    columns INTEGER NOT NULL,
+    cells BLOB NOT NULL,
+    PRIMARY KEY (patrol, row, side, bay)
+);
+
+CREATE TABLE insects (
+    patrol INTEGER NOT NULL REFERENCES patrols ON DELETE CASCADE,
+    row TEXT NOT NULL,
+    side TEXT NOT NULL,
+    bay INTEGER NOT NULL,
+    counts TEXT NOT NULL,           -- JSON: the insects of each class
+    looks BLOB NOT NULL,            -- what a running patrol counts on from; see census.py
+    sightings BLOB NOT NULL,        -- likewise; both are empty once it is finished
+    PRIMARY KEY (patrol, row, side, bay)
+);

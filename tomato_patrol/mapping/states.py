@@ -28,10 +28,21 @@ class BayResult:
     # Half-metre stretches, for incidence. One with a finding counts as inspected.
     inspected_stretches: int
     affected_stretches: int
+    insects: dict[str, int]
+    pest_coverage: float
+    # The pest model's classes that were neither found, nor looked for in enough of the bay.
+    unchecked: list[str]
+
+    @property
+    def length_m(self) -> float:
+        return self.span_m[1] - self.span_m[0]
 
     @property
     def counts(self) -> dict[str, int]:
-        return dict(Counter(finding.label for finding in self.findings).most_common())
+        """Leaves, or insects, by class."""
+        labels = Counter(finding.label for finding in self.findings)
+        labels.update(self.insects)
+        return dict(labels.most_common())
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,11 @@ class FaceResult:
 
     @property
     def coverage(self) -> float:
-        inspected_m = sum(bay.coverage * (bay.span_m[1] - bay.span_m[0]) for bay in self.bays)
-        return inspected_m / self.row.length
+        return sum(bay.coverage * bay.length_m for bay in self.bays) / self.row.length
+
+    @property
+    def pest_coverage(self) -> float:
+        return sum(bay.pest_coverage * bay.length_m for bay in self.bays) / self.row.length
 
     @property
     def state(self) -> State:
@@ -55,7 +69,15 @@ class FaceResult:
     @property
     def counts(self) -> dict[str, int]:
         labels = Counter(finding.label for bay in self.bays for finding in bay.findings)
+        for bay in self.bays:
+            labels.update(bay.insects)
         return dict(labels.most_common())
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The pests that were found in no bay, and are unchecked in some."""
+        labels = {label for bay in self.bays for label in bay.unchecked}
+        return sorted(labels.difference(*(bay.insects for bay in self.bays)))
 
     @property
     def suspected_count(self) -> int:
@@ -80,8 +102,13 @@ def _assess_bay(patrol: Patrol, bay: Bay, band: Band | None) -> BayResult:
     in_order = sorted(patrol.findings_in(bay), key=lambda finding: finding.along_m)
     findings = [finding for finding in in_order if finding.counts]
     suspected = [finding for finding in in_order if finding.status == "suspected"]
+    insects = census.counts if (census := patrol.census.bays.get(bay)) else {}
+    # A count is a mean over the looks, so one look is enough.
+    pest_grid = patrol.census.coverage.bays.get(bay)
+    pest_coverage = float(pest_grid.inspected_shares(band, 1).mean()) if pest_grid and band else 0.0
+    checked = patrol.models.checked_pests if pest_coverage >= rules.clear_coverage else []
     state: State
-    if findings:
+    if findings or insects:
         state = "affected"
     elif coverage >= rules.clear_coverage and not suspected:
         state = "clear"
@@ -107,4 +134,9 @@ def _assess_bay(patrol: Patrol, bay: Bay, band: Band | None) -> BayResult:
         last_seen_ns=grid.last_seen_ns if grid else None,
         inspected_stretches=len(affected.union(np.flatnonzero(surplus >= 0).tolist())),
         affected_stretches=len(affected),
+        insects=insects,
+        pest_coverage=pest_coverage,
+        unchecked=[
+            label for label in patrol.models.insect_classes if label not in (*checked, *insects)
+        ],
     )

@@ -38,9 +38,8 @@ class Store:
         with self.db.transaction():
             return self.db.value("SELECT max(id) FROM patrols WHERE NOT is_finished")
 
-    def save(self, patrol: Patrol, recording: str | None = None) -> None:
-        """Writes what changed, all or nothing. A patrol replaces one of the same `recording`."""
-        patrol.key = recording or patrol.key
+    def save(self, patrol: Patrol) -> None:
+        """Writes what changed, all or nothing. A patrol replaces one with the same key."""
         changes = patrol.unsaved
         with self.db.transaction(writes=True):
             id = patrol.id or self._insert(patrol)
@@ -57,6 +56,8 @@ class Store:
                 self.db.put(
                     "coverage", id, *records.coverage_record(bay, patrol.coverage.bays[bay])
                 )
+            if patrol.models.pests:
+                self._save_census(id, patrol)
             for finding_id, jpeg in changes.photos.items():
                 self.db.put("photos", id, finding_id, jpeg)
             for footprint in changes.footprints:
@@ -75,6 +76,10 @@ class Store:
             for record in self.db.records("findings", id):
                 patrol.file(records.finding_from(record))
             patrol.coverage.bays = dict(map(records.coverage_from, self.db.records("coverage", id)))
+            if patrol.models.pests:
+                grids = map(records.coverage_from, self.db.records("pest_coverage", id))
+                patrol.census.coverage.bays = dict(grids)
+                patrol.census.bays = dict(map(records.census_from, self.db.records("insects", id)))
             if reviewed and (verdicts := self._verdicts(patrol)):
                 apply_verdicts(patrol, verdicts)
         return patrol
@@ -118,6 +123,19 @@ class Store:
 
     def summarise(self, id: int) -> None:
         self.db.put("summaries", id, pack_summary(self.load(id)))
+
+    def _save_census(self, id: int, patrol: Patrol) -> None:
+        census = patrol.census
+        for bay in patrol.unsaved.pest_bays if patrol.id else census.bays:
+            self.db.put("insects", id, *records.census_record(bay, census.bays[bay]))
+            if grid := census.coverage.bays.get(bay):
+                self.db.put("pest_coverage", id, *records.coverage_record(bay, grid))
+        if patrol.is_finished:
+            self.settle_census(id)
+
+    def settle_census(self, id: int) -> None:
+        """A finished patrol needs only its counts."""
+        self.db.run("UPDATE insects SET looks = x'', sightings = x'' WHERE patrol = ?", id)
 
     def _verdicts(self, patrol: Patrol) -> list[Verdict]:
         query = "SELECT * FROM verdicts WHERE abs(seen_ns - ?) <= ? ORDER BY given_ns, rowid"

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tomato_patrol.inference.card import ModelIdentity
+from tomato_patrol.camera.models import Models
 from tomato_patrol.mapping.coverage import Band
 from tomato_patrol.mapping.layout import Bay, Layout
 from tomato_patrol.mapping.patrol import Conditions, Patrol
@@ -18,13 +18,14 @@ class BaySummary(NamedTuple):
     counts: dict[str, int]
     suspected: int
     last_seen_ns: int | None
+    pest_coverage: float = 0.0
 
 
 @dataclass(frozen=True)
 class PatrolSummary:
     id: int
     started_ns: int
-    model: ModelIdentity
+    models: Models
     layout: Layout
     band: Band | None
     bays: dict[Bay, BaySummary]  # without those that were not seen
@@ -39,6 +40,7 @@ def pack_summary(patrol: Patrol) -> bytes:
             each.counts,
             len(each.suspected),
             each.last_seen_ns,
+            round(each.pest_coverage, 4),
         ]
         for face in assess(patrol)
         for each in face.bays
@@ -51,7 +53,6 @@ def unpack_summary(
     id: int, started_ns: int, conditions: Conditions, packed: bytes
 ) -> PatrolSummary:
     band, lines = json.loads(zlib.decompress(packed))
-    bays = {Bay._make(line[:3]): BaySummary._make(line[3:]) for line in lines}
-    return PatrolSummary(
-        id, started_ns, conditions.model, conditions.layout, band and tuple(band), bays
-    )
+    bays = {Bay._make(line[:3]): BaySummary(*line[3:]) for line in lines}
+    models = Models(conditions.model, conditions.pest_model)
+    return PatrolSummary(id, started_ns, models, conditions.layout, band and tuple(band), bays)

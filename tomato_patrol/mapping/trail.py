@@ -38,6 +38,11 @@ def pack(observation: Observation, fix: Fix, keep_sheet: bool) -> Footprint:
             for each in observation.lesions
         ],
     }
+    if view.pest_pixel_m is not None:
+        angles = view.pest_pixel_m / ranges[:, 0]
+        if (is_sharp := np.isfinite(angles)).any():
+            insects = [_insect_facts(each) for each in observation.insects]
+            facts["pests"] = [float(angles.min()), np.packbits(is_sharp).tobytes().hex(), insects]
     sheet = observation.sheet if keep_sheet else b""
     return Footprint(
         json.dumps(facts, separators=(",", ":")), zlib.compress(changes.tobytes()), sheet
@@ -49,11 +54,22 @@ def unpack(footprint: Footprint) -> tuple[Observation, Fix]:
     changes = np.frombuffer(zlib.decompress(footprint.view), "<i2").reshape(3, -1)
     polar = changes.cumsum(1).T * STEPS
     points = np.hstack([polar[:, :2] * polar[:, 2:], polar[:, 2:]])
-    view = View(points, points[:, 2] * facts["pixel_angle"], facts["is_ranged"])
+    pest_pixel_m, insects = None, []
+    if "pests" in facts:
+        angle, packed, listed = facts["pests"]
+        is_sharp = np.unpackbits(np.frombuffer(bytes.fromhex(packed), np.uint8), count=len(points))
+        pest_pixel_m = np.where(is_sharp, points[:, 2] * angle, np.inf)
+        insects = [Lesion(np.array(xyz), np.eye(3), 0, {label: 1}) for label, *xyz in listed]
+    view = View(points, points[:, 2] * facts["pixel_angle"], facts["is_ranged"], pest_pixel_m)
     lesions = [
         Lesion(np.array(position), np.array(covariance), size_m, scores)
         for position, covariance, size_m, scores in facts["lesions"]
     ]
     camera, stamp_ns, frame_id = facts["frame"]
-    observation = Observation(camera, stamp_ns, frame_id, lesions, view, footprint.sheet)
+    observation = Observation(camera, stamp_ns, frame_id, lesions, view, footprint.sheet, insects)
     return observation, Fix(*map(np.array, facts["fix"]))
+
+
+def _insect_facts(insect: Lesion) -> list[object]:
+    """Only what it is counted by: a frame may have hundreds."""
+    return [insect.label, *insect.position.round(4).tolist()]

@@ -4,7 +4,8 @@ import statistics
 import threading
 import time
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -14,18 +15,23 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from tomato_patrol.camera.decoding import decode_picture
 from tomato_patrol.camera.feed import MIN_ARRIVING_SHARE, CameraFeed, Frame, Sight
+from tomato_patrol.camera.insects import PestSight
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.inference.annotation import annotate
 from tomato_patrol.inference.detector import Detector, Shot
 from tomato_patrol.nodes import messages
 from tomato_patrol.nodes.following import Follower
 from tomato_patrol.nodes.managed import ERROR, OK, WARN, ManagedNode, status
+from tomato_patrol.nodes.pest_worker import PestWorker
 from tomato_patrol.nodes.selection import FrameSelector
 from tomato_patrol.replay.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 
 DEPTH_PATIENCE_S = 0.3
+# Frames go out in order, so they queue behind the one that the pest model has. TF keeps 10 s.
+PEST_PATIENCE_S = 6.0
+MAX_QUEUED_FRAMES = 40
 SILENCE_S = 3.0
-OUTPUT_QUEUE = 20
+OUTPUT_QUEUE = 50
 COUNTED_PERIODS = 5
 
 
@@ -33,6 +39,11 @@ COUNTED_PERIODS = 5
 class _Job:
     frame: Frame
     received_at: float = field(default_factory=time.monotonic)
+    pests: Future[PestSight] | None = None
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self.received_at
 
 
 class Channel:
@@ -44,6 +55,7 @@ class Channel:
         self._node, self._feed, self._selector, self._wake = node, feed, selector, wake
         self._newest: deque[_Job] = deque(maxlen=1)
         self._current: _Job
+        self._awaiting_pests: deque[tuple[_Job, Sight]] = deque()
         self._awaiting_depth: deque[tuple[_Job, Sight]] = deque()
         self._totals: Counter[str] = Counter()
         self._history: deque[tuple[float, Counter[str]]] = deque(maxlen=COUNTED_PERIODS + 1)
@@ -73,7 +85,7 @@ class Channel:
             follower.refresh()
 
     def take(self, detector: Detector) -> Shot | None:
-        """The newest frame's picture, if there is one. `announce` or `fail` must follow."""
+        """The newest frame's picture, if there is one. `accept` or `fail` must follow."""
         if not self._newest:
             return None
         self._current = self._newest.pop()
@@ -83,12 +95,31 @@ class Channel:
             self.fail(error)
             return None
 
-    def announce(self, sight: Sight) -> None:
-        """Publishes the 2D result, which waits for nothing."""
-        header = self._current.frame.image.header
-        self._detections.publish(messages.detections_message(header, sight.detections))
-        self._totals["processed"] += 1
-        self._awaiting_depth.append((self._current, sight))
+    def accept(self, sight: Sight, pest_worker: PestWorker | None) -> None:
+        try:
+            if pest_worker:
+                self._current.pests = pest_worker.offer(self._feed.name, sight.picture)
+        except PatrolError as error:
+            self.fail(error)
+        self._awaiting_pests.append((self._current, sight))
+
+    def announce(self) -> None:
+        """Publishes the 2D results, which wait for neither depth nor TF."""
+        queue = self._awaiting_pests
+        while queue:
+            job, sight = queue[0]
+            has_patience = job.age_s < PEST_PATIENCE_S and len(queue) < MAX_QUEUED_FRAMES
+            if job.pests and not job.pests.done() and has_patience:
+                for waiting, _ in queue:
+                    self._feed.pair(waiting.frame)  # the feed keeps depth only briefly
+                return
+            queue.popleft()
+            if job.pests:
+                sight = replace(sight, pests=self._collect(job.pests))
+            header = job.frame.image.header
+            self._detections.publish(messages.detections_message(header, sight.everything))
+            self._totals["processed"] += 1
+            self._awaiting_depth.append((job, sight))
 
     def fail(self, error: PatrolError) -> None:
         self._totals["unreadable"] += 1
@@ -99,8 +130,7 @@ class Channel:
         """Publishes the rest, for the frames whose depth has come or is overdue."""
         while self._awaiting_depth:
             job, sight = self._awaiting_depth[0]
-            is_overdue = time.monotonic() - job.received_at > DEPTH_PATIENCE_S
-            if not (self._feed.pair(job.frame) or is_overdue):
+            if not (self._feed.pair(job.frame) or job.age_s > DEPTH_PATIENCE_S):
                 return
             self._awaiting_depth.popleft()
             header = job.frame.image.header
@@ -112,11 +142,12 @@ class Channel:
                 optical = Header(stamp=header.stamp, frame_id=observation.frame_id)
                 if observation.sheet:
                     self._crops.publish(messages.sheet_message(optical, observation.sheet))
-                self._lesions.publish(messages.lesions_message(optical, observation.lesions))
+                found = observation.lesions + observation.insects
+                self._lesions.publish(messages.lesions_message(optical, found))
                 self._view.publish(messages.view_message(optical, observation.view))
-            self._latencies_s.append(time.monotonic() - job.received_at)
+            self._latencies_s.append(job.age_s)
             if self._annotated.get_subscription_count():
-                drawn = annotate(sight.picture, sight.detections)
+                drawn = annotate(sight.picture, sight.everything)
                 self._annotated.publish(messages.image_message(header, drawn))
 
     def diagnose(self) -> DiagnosticStatus:
@@ -130,6 +161,8 @@ class Channel:
             "latency_ms": f"{1000 * statistics.median(self._latencies_s.copy() or [0]):.0f}",
             **{name: self._totals[name] for name in ("skipped", "dropped", "unreadable")},
         }
+        if "pest_frames" in self._totals:
+            values["pests_hz"] = f"{recent['pest_frames'] / period_s:.1f}"
         image, *others = self._followers
         if now - self._last_image_at > SILENCE_S:
             lost = f"no frame arrives on {image.topic}; large ones need the Fast DDS profile"
@@ -142,6 +175,16 @@ class Channel:
                 f"most frames of {image.topic} are lost in transport; see the Fast DDS profile"
             )
         return status(WARN if trouble else OK, self._feed.name, trouble or "running", values)
+
+    def _collect(self, work: Future[PestSight]) -> PestSight | None:
+        self._totals["pest_frames"] += work.done()
+        try:
+            if not work.done():
+                raise PatrolError("the pest model is too slow here, so pests are not checked")
+            return work.result()
+        except PatrolError as error:
+            self._node.get_logger().warning(f"{self._feed.name}: {error}", throttle_duration_sec=10)
+            return None
 
     def _on_image(self, image: Any) -> None:
         self._totals["received"] += 1

@@ -1,4 +1,4 @@
-"""The detector node: any number of cameras, one model."""
+"""The detector node: any number of cameras, one leaf model, and maybe a pest model."""
 
 import threading
 from collections.abc import Iterator
@@ -10,15 +10,16 @@ from rclpy.parameter import Parameter
 from vision_msgs.msg import VisionInfo
 
 from tomato_patrol.camera.feed import CameraFeed, Sight
+from tomato_patrol.configuration.models import ModelFiles
 from tomato_patrol.configuration.settings import DetectorSettings
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.inference.detector import Detector
-from tomato_patrol.inference.loading import load_detector, load_model, tune
 from tomato_patrol.nodes import parameters
 from tomato_patrol.nodes.channel import Channel
 from tomato_patrol.nodes.entry import stopping
 from tomato_patrol.nodes.managed import LATCHED, OK, WARN, ManagedNode, status
 from tomato_patrol.nodes.messages import model_message
+from tomato_patrol.nodes.pest_worker import PestWorker
 from tomato_patrol.nodes.poses import Poses
 from tomato_patrol.nodes.selection import FrameSelector
 
@@ -30,16 +31,16 @@ class DetectorNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("detector")
         self._settings = settings = parameters.declare(self, DetectorSettings, LIVE_PARAMETERS)
-        self._model = load_model(settings)
-        self._identity = tune(self._model, settings)
+        self._files = ModelFiles.load(settings)
+        self._models = self._files.tune(settings)
         field = DetectorSettings.model_fields["thresholds"]
-        for label in self._model.card.thresholds.keys() - settings.thresholds.keys():
+        for label in self._files.classes - settings.thresholds.keys():
             self.declare_parameter(
                 f"thresholds.{label}", None, parameters.describe(field, None, False)
             )
         self.add_on_set_parameters_callback(self._on_parameters)
         self._model_topic = self.create_publisher(VisionInfo, "model", LATCHED)
-        self._model_topic.publish(model_message(self._identity))
+        self._model_topic.publish(model_message(self._models))
 
         poses, self._wake = Poses(self), threading.Event()
         selector = FrameSelector(poses, settings.motion_frame, settings.frame_spacing)
@@ -56,7 +57,9 @@ class DetectorNode(ManagedNode):
         self.every(0.2, self._supervise)
 
     def diagnose(self) -> Iterator[DiagnosticStatus]:
-        values: dict[str, object] = {"model": self._identity.name}
+        values: dict[str, object] = {"model": self._models.leaves.name}
+        if self._models.pests:
+            values["pest_model"] = self._models.pests.name
         if self._detector is None:
             yield status(
                 WARN, "model", "not ready: loading the model, or building its engine", values
@@ -87,14 +90,20 @@ class DetectorNode(ManagedNode):
 
     def _work(self) -> None:
         try:
-            detector = load_detector(self._model, self._settings, self.get_logger().info)
+            detector, pest_detector = self._files.start(self._settings, self.get_logger().info)
+            pest_worker = PestWorker(pest_detector, self._wake) if pest_detector else None
             self._detector = detector
             while not stopping.is_set():
                 self._wake.wait(IDLE_WAIT_S)
                 self._wake.clear()
-                detector.identity = self._identity
+                detector.identity = self._models.leaves
+                if pest_detector and self._models.pests:
+                    pest_detector.identity = self._models.pests
                 for start in range(0, len(self._channels), detector.batch_size):
-                    _process(self._channels[start : start + detector.batch_size], detector)
+                    batch = self._channels[start : start + detector.batch_size]
+                    _process(batch, detector, pest_worker)
+            if pest_worker:
+                pest_worker.stop()
         except Exception as error:
             self._failure.set_exception(error)
 
@@ -103,16 +112,16 @@ class DetectorNode(ManagedNode):
         values |= {each.name: each.value for each in changes}
         try:
             given = {name: value for name, value in values.items() if value is not None}
-            identity = tune(self._model, parameters.parse(DetectorSettings, given, "parameters"))
+            models = self._files.tune(parameters.parse(DetectorSettings, given, "parameters"))
         except PatrolError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if identity != self._identity:
-            self._identity = identity
-            self._model_topic.publish(model_message(identity))
+        if models != self._models:
+            self._models = models
+            self._model_topic.publish(model_message(models))
         return SetParametersResult(successful=True)
 
 
-def _process(channels: list[Channel], detector: Detector) -> None:
+def _process(channels: list[Channel], detector: Detector, pest_worker: PestWorker | None) -> None:
     shots = {channel: shot for channel in channels if (shot := channel.take(detector))}
     try:
         found = detector.detect(list(shots.values()))
@@ -121,6 +130,7 @@ def _process(channels: list[Channel], detector: Detector) -> None:
             channel.fail(error)
     else:
         for (channel, shot), detections in zip(shots.items(), found, strict=True):
-            channel.announce(Sight(*shot, detections))
+            channel.accept(Sight(*shot, detections), pest_worker)
     for channel in channels:
+        channel.announce()
         channel.locate()

@@ -35,6 +35,7 @@ class Inbox:
     def __init__(self, node: ManagedNode, camera: str, poses: Poses, patience_s: float) -> None:
         self._node, self._camera, self._poses, self._patience_s = node, camera, poses, patience_s
         self._parcels: dict[int, _Parcel] = {}
+        self.insect_classes: tuple[str, ...] = ()
         self._totals: Counter[str] = Counter()
         self._last_arrival_at = -SILENCE_S
         self._delivery_trouble = self._frame_trouble = ""
@@ -86,10 +87,11 @@ class Inbox:
         # A view without its lesions would read as healthy plants.
         if lesions is None or view is None:
             raise PatrolError("part of a frame was lost on the way from the detector")
-        if lesions.detections and crops is None and age_s < CROPS_PATIENCE_S:
+        found = lesions_from(lesions)
+        leaves = [each for each in found if each.label not in self.insect_classes]
+        insects = [each for each in found if each.label in self.insect_classes]
+        if leaves and crops is None and age_s < CROPS_PATIENCE_S:
             raise PatrolError("the frame's crops are on their way")
         sheet = bytes(crops.data) if crops else b""
         frame_id = view.header.frame_id
-        return Observation(
-            self._camera, instant, frame_id, lesions_from(lesions), view_from(view), sheet
-        )
+        return Observation(self._camera, instant, frame_id, leaves, view_from(view), sheet, insects)

@@ -22,7 +22,7 @@ from tomato_patrol.nodes import parameters
 from tomato_patrol.nodes.inbox import Inbox
 from tomato_patrol.nodes.leaf_topics import LeafTopics
 from tomato_patrol.nodes.managed import ERROR, LATCHED, OK, WARN, ManagedNode, status
-from tomato_patrol.nodes.messages import model_from
+from tomato_patrol.nodes.messages import models_from
 from tomato_patrol.nodes.poses import LATEST, Poses
 from tomato_patrol.nodes.row_topics import RowTopics
 from tomato_patrol.report.writing import write_report
@@ -103,9 +103,10 @@ class MapperNode(ManagedNode):
         super().destroy_node()
 
     def _on_model(self, message: VisionInfo) -> None:
-        conditions = Conditions(
-            layout=self._layout, model=model_from(message), rules=self._settings.rules
-        )
+        models = models_from(message)
+        conditions = Conditions.of(self._layout, models, self._settings.rules)
+        for inbox in self._inboxes:
+            inbox.insect_classes = models.insect_classes
         if self._mapper is None:
             self._mapper = Mapper(conditions, self._store, self._on_finished)
         else:

@@ -19,6 +19,7 @@ from vision_msgs.msg import (
 )
 
 from tomato_patrol.camera.lesions import Lesion
+from tomato_patrol.camera.models import Models
 from tomato_patrol.camera.view import View
 from tomato_patrol.errors import blame
 from tomato_patrol.inference.card import ModelIdentity
@@ -88,13 +89,16 @@ def cloud_message(header: Header, points: np.ndarray, **extras: np.ndarray) -> P
 
 
 def view_message(header: Header, view: View) -> PointCloud2:
-    ranged = np.full(len(view), view.is_ranged)
-    return cloud_message(header, view.points, resolution=view.pixel_m, ranged=ranged)
+    fields = {"resolution": view.pixel_m, "ranged": np.full(len(view), view.is_ranged)}
+    if view.pest_pixel_m is not None:
+        fields["pest_resolution"] = view.pest_pixel_m
+    return cloud_message(header, view.points, **fields)
 
 
 def view_from(message: PointCloud2) -> View:
-    values = np.frombuffer(message.data, "<f4").reshape(-1, 5)
-    return View(values[:, :3], values[:, 3], bool(values[:, 4].all()))
+    values = np.frombuffer(message.data, "<f4").reshape(-1, len(message.fields))
+    resolution, ranged, *for_pests = values[:, 3:].T
+    return View(values[:, :3], resolution, bool(ranged.all()), *for_pests)
 
 
 def sheet_message(header: Header, sheet: bytes) -> CompressedImage:
@@ -112,15 +116,20 @@ def image_message(header: Header, picture: np.ndarray) -> Image:
     )
 
 
-def model_message(model: ModelIdentity) -> VisionInfo:
-    location = INLINE_JSON + quote(model.model_dump_json(), safe='{}[]":,')
-    return VisionInfo(method=model.name, database_location=location)
+def model_message(models: Models) -> VisionInfo:
+    values = models.leaves.model_dump()
+    if models.pests:
+        values["pest_model"] = models.pests.model_dump()
+    location = INLINE_JSON + quote(json.dumps(values, separators=(",", ":")), safe='{}[]":,')
+    return VisionInfo(method=models.leaves.name, database_location=location)
 
 
-def model_from(message: VisionInfo) -> ModelIdentity:
-    with blame("the model topic", json.JSONDecodeError):
+def models_from(message: VisionInfo) -> Models:
+    source = "the model topic"
+    with blame(source, json.JSONDecodeError, AttributeError, TypeError):
         values = json.loads(unquote(message.database_location.removeprefix(INLINE_JSON)))
-    return ModelIdentity.parse(values, "the model topic")
+        pests = values.pop("pest_model", None)
+    return Models(ModelIdentity.parse(values, source), pests and ModelIdentity.parse(pests, source))
 
 
 def _hypotheses(scores: dict[str, float]) -> list[ObjectHypothesisWithPose]:

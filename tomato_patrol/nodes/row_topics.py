@@ -13,6 +13,7 @@ from tomato_patrol.mapping.patrol import Patrol
 from tomato_patrol.mapping.states import assess_face
 from tomato_patrol.nodes.managed import ERROR, LATCHED, OK, STALE, WARN, status
 from tomato_patrol.nodes.markers import face_marker, name_marker
+from tomato_patrol.report.words import NOT_CHECKED
 
 STATE_LEVELS = {"clear": OK, "partly_seen": WARN, "affected": ERROR, "not_seen": STALE}
 # The markers hold every bay, so a large house is sent less often.
@@ -68,6 +69,10 @@ class RowTopics:
             "suspected": face.suspected_count,
             **face.counts,
         }
+        if patrol.models.pests:
+            values["pest_coverage"] = f"{face.pest_coverage:.2f}"
+            values |= dict.fromkeys(face.unchecked, NOT_CHECKED)
+            values |= {label: 0 for label in patrol.models.insect_classes if label not in values}
         summary = status(STATE_LEVELS[face.state], f"{row_name} {side}", face.state, values)
         states: list[str] = [bay.state for bay in face.bays]
         before = self._faces.get((row_name, side))

@@ -17,14 +17,21 @@ FRAMES_IN_FLIGHT = 16
 
 
 class Survey:
-    def __init__(self, bag: Bag, detector: Detector, conditions: Conditions, rig: Rig) -> None:
+    def __init__(
+        self,
+        bag: Bag,
+        detector: Detector,
+        conditions: Conditions,
+        rig: Rig,
+        pest_detector: Detector | None = None,
+    ) -> None:
         self.patrol = Patrol(conditions)
         self.patrol.key = bag.fingerprint
         # Why frames added no coverage, and how many for each reason.
         self.troubles: Counter[str] = Counter()
         self._frames = PlacedFrames(bag, conditions, rig, self.troubles)
         self._bag = bag
-        self._detector = detector
+        self._detector, self._pest_detector = detector, pest_detector
 
     def run(self) -> Iterator[int]:
         """Yields the bag's time as it goes. Frames are seen side by side, and mapped in order."""
@@ -32,7 +39,8 @@ class Survey:
         in_flight: deque[tuple[CameraFeed, Frame, Fix, Future[Sight]]] = deque()
         with ThreadPoolExecutor(workers) as pool:
             for time_ns, feed, frame, fix in self._frames:
-                in_flight.append((feed, frame, fix, pool.submit(Sight.of, frame, self._detector)))
+                sight = pool.submit(Sight.of, frame, self._detector, self._pest_detector)
+                in_flight.append((feed, frame, fix, sight))
                 if len(in_flight) > FRAMES_IN_FLIGHT:
                     self._map(*in_flight.popleft())
                 yield time_ns

@@ -26,15 +26,17 @@ class Change(NamedTuple):
 def changes_in(
     result: BayResult, counts: dict[str, int], past: Past, patrol: Patrol
 ) -> Iterator[Change]:
+    models = patrol.models
     for label, leaves in counts.items():
         before = past.found.get(label)
-        if not before and past.inspection and label in past.inspection.model.checked_diseases:
-            before = Count(0, past.inspection)
+        inspection = past.pest_inspection if label in models.insect_classes else past.inspection
+        if not before and inspection and label in inspection.models.checked:
+            before = Count(0, inspection)
         if not before:
             yield Change("first", label, leaves)
             continue
         kind: Kind = "steady" if leaves <= before.leaves else "growing" if before.leaves else "new"
-        caveat = "" if before.patrol.model == patrol.conditions.model else OTHER_MODEL
+        caveat = "" if before.patrol.models.of(label) == models.of(label) else OTHER_MODEL
         yield Change(kind, label, leaves, before.leaves, before.patrol.started_ns, caveat)
     for label, before in past.found.items():
         if label not in counts:
@@ -45,15 +47,17 @@ def changes_in(
 
 def _doubt(result: BayResult, label: str, before: Count, patrol: Patrol) -> str:
     """Why finding nothing today does not show that it is gone."""
-    if result.coverage < patrol.conditions.rules.clear_coverage:
+    is_insect = label in patrol.models.insect_classes
+    coverage = result.pest_coverage if is_insect else result.coverage
+    if coverage < patrol.conditions.rules.clear_coverage:
         return "not inspected again"
-    if label not in patrol.conditions.model.checked_diseases:
+    if label not in patrol.models.checked:
         return "the model cannot see it"
-    if before.patrol.model != patrol.conditions.model:
+    if before.patrol.models.of(label) != patrol.models.of(label):
         return OTHER_MODEL
     if not _covers(patrol.band, before.patrol.band):
         return "other heights were inspected"
-    return "the bay has unsure leaves" if result.suspected else ""
+    return "the bay has unsure leaves" if result.suspected and not is_insect else ""
 
 
 def _covers(band: Band | None, other: Band | None) -> bool:

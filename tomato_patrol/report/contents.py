@@ -15,6 +15,7 @@ from tomato_patrol.report.history import History
 from tomato_patrol.report.hot_spots import HotSpot, hot_spots_of
 from tomato_patrol.report.priorities import load_priorities
 from tomato_patrol.report.trends import Tally, Trend, trend_of
+from tomato_patrol.report.words import plural
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,14 @@ class Face:
 class Contents:
     def __init__(self, store: Store, patrol: Patrol, config: Path | None) -> None:
         self.patrol = patrol
-        self.layout, self.model = patrol.conditions.layout, patrol.conditions.model
+        self.layout, self.models = patrol.conditions.layout, patrol.models
         if not self.layout.rows:
             raise PatrolError(
                 f"{store.path}: patrol {patrol.id} has no layout; "
                 f"assign one with: tomato-patrol layout assign {store.path} FILE"
             )
         history = History(store, patrol)
-        labels = {*self.model.card.diseases, *(leaf.label for leaf in patrol.findings.values())}
+        labels = {*self.models.classes, *(leaf.label for leaf in patrol.findings.values())}
         labels = labels.union(*(tally.leaves for tally in history.tallies))
         self.priorities = load_priorities(config, labels)
         self.labels = self.priorities.ranked(labels)
@@ -57,15 +58,34 @@ class Contents:
         ]
         self.entries = [entry for face in self.faces for entry in face.entries]
         self.walk = editor.walk(self.entries)
-        self.today = Tally(patrol.started_ns or 0, self.model)
+        self.today = Tally(patrol.started_ns or 0, self.models)
         for entry in self.entries:
-            start_m, end_m = entry.result.span_m
-            self.today.add(entry.result.coverage * (end_m - start_m), entry.counts)
+            self.today.add(entry.result.length_m, entry.result)
         self.tallies = [*history.tallies, self.today]
 
     @property
     def coverage(self) -> float:
-        return self.today.inspected_m / sum(face.result.row.length for face in self.faces)
+        return self.today.inspected_m / self._length_m
+
+    @property
+    def pest_coverage(self) -> float:
+        return self.today.pest_inspected_m / self._length_m
+
+    @property
+    def _length_m(self) -> float:
+        return sum(face.result.row.length for face in self.faces)
+
+    @property
+    def checked(self) -> list[str]:
+        """The classes that were looked for anywhere."""
+        pests = [label for label in self.models.checked_pests if self.today.rate(label) is not None]
+        return self.priorities.ranked([*self.models.leaves.checked_diseases, *pests])
+
+    def amount(self, label: str, count: int) -> str:
+        """What follows a class's name."""
+        if label in self.models.insect_classes:
+            return f"({plural(count, 'insect')})"
+        return f"on {plural(count, 'leaf', 'leaves')}"
 
     @property
     def calls(self) -> Counter[str | None]:
@@ -74,8 +94,8 @@ class Contents:
     @property
     def unseen_diseases(self) -> list[str]:
         """Those that the grower has a priority for, or that the model was told to ignore."""
-        checked = set(map(canonical, self.model.checked_diseases))
-        known = {*self.priorities.classes, *map(canonical, self.model.card.diseases)}
+        checked = set(map(canonical, self.checked))
+        known = {*self.priorities.classes, *map(canonical, self.models.classes)}
         return self.priorities.ranked(known - checked)
 
     def hot_spots(self) -> list[HotSpot]:

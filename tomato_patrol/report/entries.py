@@ -1,6 +1,5 @@
 """All that the report says of one bay."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -36,7 +35,7 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return self.leaves[0].label
+        return next(iter(self.counts), None) or self.leaves[0].label
 
     @property
     def change(self) -> Kind | None:
@@ -52,7 +51,7 @@ class Editor:
         self._ranks = {label: rank for rank, label in enumerate(ranked_labels)}
 
     def entry(self, index: int, result: BayResult, past: Past) -> Entry:
-        found = Counter(finding.label for finding in result.findings)
+        found = result.counts
         calls = {label: self._priorities.of(label).urgency_of(n) for label, n in found.items()}
         labels = sorted(found, key=lambda label: (CALLS.index(calls[label]), self._ranks[label]))
         counts = {label: found[label] for label in labels}

@@ -28,6 +28,7 @@ class Past:
     # The last patrol that inspected the whole bay, and when it was there.
     inspection: PatrolSummary | None = None
     inspected_ns: int | None = None
+    pest_inspection: PatrolSummary | None = None
     # The last count of each class that no later inspection has cleared.
     found: dict[str, Count] = field(default_factory=dict)
 
@@ -51,12 +52,13 @@ class History:
             self._add(earlier, matches[key])
 
     def _add(self, earlier: PatrolSummary, matches: dict[Bay, tuple[float, Bay | None]]) -> None:
-        tally = Tally(earlier.started_ns, earlier.model)
+        tally = Tally(earlier.started_ns, earlier.models)
         self.tallies.append(tally)
-        checked, forgotten_ns = earlier.model.checked_diseases, earlier.started_ns - REMINDER_NS
+        checked, pests = earlier.models.leaves.checked_diseases, earlier.models.checked_pests
+        forgotten_ns = earlier.started_ns - REMINDER_NS
         for its_bay, seen in earlier.bays.items():
             length_m, bay = matches[its_bay]
-            tally.add(seen.coverage * length_m, seen.counts)
+            tally.add(length_m, seen)
             if bay is None:
                 continue
             past = self.pasts[bay]
@@ -68,6 +70,9 @@ class History:
                         for label, count in past.found.items()
                         if label not in checked and count.patrol.started_ns > forgotten_ns
                     }
+            if seen.pest_coverage >= self._whole:
+                past.pest_inspection = earlier
+                past.found = {label: n for label, n in past.found.items() if label not in pests}
             for label, leaves in seen.counts.items():
                 past.found[label] = Count(leaves, earlier)
 

@@ -29,6 +29,7 @@ FILTERS = (
     words.day_and_time,
     words.grouped,
     words.local,
+    words.not_checked,
     words.percent,
     words.plural,
 )
@@ -44,7 +45,7 @@ def render_page(contents: Contents, store: Store) -> str:
     )
     environment.filters |= {function.__name__: function for function in FILTERS}
     # The model's own classes come first, to have the colours that they have in rviz.
-    labels = tuple(dict.fromkeys([*contents.model.card.diseases, *contents.labels]))
+    labels = tuple(dict.fromkeys([*contents.models.classes, *contents.labels]))
     photos, are_photos_limited = _photos(contents, store)
     environment.globals |= {
         "report": contents,

@@ -1,6 +1,6 @@
 # How soon each class needs a visit. Among equals, the class that is listed first comes first.
 #   urgency:   today, this_week or watch
-#   threshold: the leaves in one bay from which that urgency holds; fewer are only watched
+#   threshold: the leaves, or insects, in one bay from which that urgency holds; fewer are only watched
 #   look_for:  what the walk list tells the scout
 # The report names every class here that the model cannot see.
 classes:

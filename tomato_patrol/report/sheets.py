@@ -6,24 +6,31 @@ from pathlib import Path
 
 from tomato_patrol.files import replacing
 from tomato_patrol.mapping.findings import Finding
+from tomato_patrol.mapping.states import BayResult
 from tomato_patrol.report.contents import Contents
 from tomato_patrol.report.entries import Entry
-from tomato_patrol.report.words import local_time
+from tomato_patrol.report.words import NOT_CHECKED, local_time
 
-FINDING_COLUMNS = "patrol,id,row,side,bay,along_m,x,y,z,label,score,views,status,second_label"
-BAY_COLUMNS = (
-    "patrol,row,side,bay,coverage,state,findings,"
-    "suspected,affected_stretches,inspected_stretches,urgency,change,last_inspected"
-)
+FINDING_COLUMNS = [
+    "patrol", "id", "row", "side", "bay", "along_m", "x", "y", "z",
+    "label", "score", "views", "status", "second_label",
+]  # fmt: skip
+BAY_COLUMNS = [
+    "patrol", "row", "side", "bay", "coverage", "state", "findings", "suspected",
+    "affected_stretches", "inspected_stretches", "urgency", "change", "last_inspected",
+]  # fmt: skip
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_sheets(contents: Contents, folder: Path) -> None:
     results = [entry.result for entry in contents.entries]
+    pests = contents.models.insect_classes
+    pest_columns = ["pest_coverage", *(f"insects_{label}" for label in pests)] if pests else []
+    bays = [[*_bay(entry), *_insects(entry.result, pests)] for entry in contents.entries]
     sheets = {
         "findings.csv": (FINDING_COLUMNS, [_finding(f) for bay in results for f in bay.findings]),
         "suspected.csv": (FINDING_COLUMNS, [_finding(f) for bay in results for f in bay.suspected]),
-        "bays.csv": (BAY_COLUMNS, [_bay(entry) for entry in contents.entries]),
+        "bays.csv": ([*BAY_COLUMNS, *pest_columns], bays),
     }
     for name, (columns, lines) in sheets.items():
         _write(folder / name, columns, ([contents.patrol.id, *line] for line in lines))
@@ -45,13 +52,18 @@ def _bay(entry: Entry) -> list[object]:
     return [_text(row), side, bay, *state, *stretches, entry.call, entry.change, inspected]
 
 
+def _insects(result: BayResult, pests: tuple[str, ...]) -> list[object]:
+    counts = [NOT_CHECKED if n in result.unchecked else result.insects.get(n, 0) for n in pests]
+    return [f"{result.pest_coverage:.3f}", *counts] if pests else []
+
+
 def _text(name: str) -> str:
     """A spreadsheet would run a name that looks like a formula."""
     return f"'{name}" if name.lstrip().startswith(FORMULA_STARTS) else name
 
 
-def _write(path: Path, columns: str, lines: Iterable[list[object]]) -> None:
-    table: list[list[object]] = [[*columns.split(",")], *lines]
+def _write(path: Path, columns: list[str], lines: Iterable[list[object]]) -> None:
+    table: list[list[object]] = [[*columns], *lines]
     # Excel needs a byte order mark to read more than ASCII; other programs are better without.
     is_ascii = all(cell.isascii() for line in table for cell in line if isinstance(cell, str))
     with (

@@ -5,7 +5,7 @@ from rich.table import Table
 from tomato_patrol.labels import spoken
 from tomato_patrol.mapping.patrol import Patrol
 from tomato_patrol.mapping.states import assess
-from tomato_patrol.report.words import counted, percent
+from tomato_patrol.report.words import counted, not_checked, percent
 from tomato_patrol.tables import table
 
 
@@ -16,8 +16,8 @@ def rows_table(patrol: Patrol) -> Table:
             face.side,
             percent(face.coverage),
             spoken(face.state),
-            ", ".join(str(bay.bay.number) for bay in face.bays if bay.findings),
-            counted(face.counts),
+            ", ".join(str(bay.bay.number) for bay in face.bays if bay.counts),
+            "; ".join(filter(None, [counted(face.counts), not_checked(face.unchecked)])),
             face.suspected_count or "",
         )
         for face in assess(patrol)

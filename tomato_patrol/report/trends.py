@@ -1,11 +1,13 @@
-"""Each class over the season, in leaves per 100 m inspected: patrols differ in what they cover."""
+"""Each class over the season, in leaves or insects per 100 m inspected, as patrols vary."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from tomato_patrol.inference.card import ModelIdentity
+from tomato_patrol.camera.models import Models
+from tomato_patrol.mapping.states import BayResult
+from tomato_patrol.mapping.summary import BaySummary
 
 
 @dataclass
@@ -13,21 +15,22 @@ class Tally:
     """One patrol's totals."""
 
     started_ns: int
-    model: ModelIdentity
+    models: Models
     inspected_m: float = 0.0
+    pest_inspected_m: float = 0.0
     leaves: Counter[str] = field(default_factory=Counter)
 
-    def add(self, inspected_m: float, counts: dict[str, int]) -> None:
-        self.inspected_m += inspected_m
-        if counts:
+    def add(self, length_m: float, bay: BayResult | BaySummary) -> None:
+        self.inspected_m += bay.coverage * length_m
+        self.pest_inspected_m += bay.pest_coverage * length_m
+        if counts := bay.counts:
             self.leaves.update(counts)
 
     def rate(self, label: str) -> float | None:
         """None if the patrol could not have found it."""
-        was_sought = label in self.model.checked_diseases or label in self.leaves
-        return (
-            100 * self.leaves[label] / self.inspected_m if was_sought and self.inspected_m else None
-        )
+        was_sought = label in self.models.checked or label in self.leaves
+        metres = self.pest_inspected_m if label in self.models.insect_classes else self.inspected_m
+        return 100 * self.leaves[label] / metres if was_sought and metres else None
 
 
 class Point(NamedTuple):
@@ -59,7 +62,11 @@ def trend_of(label: str, tallies: list[Tally]) -> Trend:
             for x, tally in run
             if (rate := tally.rate(label)) is not None
         ]
-        for _, run in groupby(placed, key=lambda pair: pair[1].model)
+        for _, run in groupby(placed, key=lambda pair: pair[1].models.of(label))
     ]
-    changes_x = [(x + next_x) / 2 for (x, a), (next_x, b) in pairwise(placed) if a.model != b.model]
+    changes_x = [
+        (x + next_x) / 2
+        for (x, a), (next_x, b) in pairwise(placed)
+        if a.models.of(label) != b.models.of(label)
+    ]
     return Trend(label, peak, tallies[-1].rate(label), lines, changes_x)

@@ -8,6 +8,8 @@ from itertools import groupby
 from tomato_patrol.labels import spoken
 from tomato_patrol.stamps import SECOND_NS
 
+NOT_CHECKED = "not checked"
+
 
 def percent(share: float) -> str:
     """Rounded down: 100% means all of it."""
@@ -16,6 +18,10 @@ def percent(share: float) -> str:
 
 def counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {spoken(label)}" for label, count in counts.items())
+
+
+def not_checked(labels: list[str]) -> str:
+    return f"{', '.join(map(spoken, labels))} {NOT_CHECKED}" if labels else ""
 
 
 def grouped(count: int) -> str:

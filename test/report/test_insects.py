@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from dots import colony
+from helpers import MORNING_NS, PEST_MODEL, conditions, pest_frame
+
+from tomato_patrol.mapping.patrol import Patrol
+
+WEEK_NS = 7 * 24 * 3600 * 10**9
+TOO_COARSE = None
+
+
+def weeks(season, *counts):
+    for week, count in enumerate(counts):
+        patrol = Patrol(conditions().model_copy(update={"pest_model": PEST_MODEL}))
+        insects, zoom = colony(1.0, 9)[: count or 0], 1 if count is TOO_COARSE else 4
+        for x in np.arange(-0.4, 4.5, 0.2):
+            patrol.add(*pest_frame(x, insects, zoom, stamp_ns=MORNING_NS + week * WEEK_NS))
+        patrol.is_finished = True
+        season.store.save(patrol)
+    return season.contents()
+
+
+@pytest.mark.parametrize(
+    ("counts", "kind"),
+    [
+        ((3,), "first"),
+        ((TOO_COARSE, 3), "first"),
+        ((0, 3), "new"),
+        ((3, TOO_COARSE, 8), "growing"),
+        ((3, TOO_COARSE), "open"),
+        ((3, 0), "gone"),
+        ((3, 0, 2), "new"),
+    ],
+)
+def test_only_a_bay_that_was_checked_for_insects_is_compared(season, counts, kind):
+    assert [entry.change for entry in weeks(season, *counts).entries if entry.changes] == [kind]
+
+
+def test_the_page_counts_insects_and_a_trend_skips_what_was_not_checked(season):
+    (trend,) = weeks(season, 3, TOO_COARSE, 8).trends()
+    assert [point.rate for point in trend.lines[0]] == [75, 200]
+    page = season.write().read_text()
+    assert "(8 insects)" in page and "whitefly not checked" in page
+
+
+def test_a_pest_that_was_never_resolved_is_listed_as_not_checked(season):
+    contents = weeks(season, TOO_COARSE)
+    assert "whitefly" in contents.unseen_diseases and "whitefly" not in contents.checked
