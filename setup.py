@@ -35,6 +35,7 @@ setup(
         "onnx>=1.16",
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.5",
+        "openvino>=2025.1",
         "packaging",
         "pydantic>=2.7",
         "pyyaml>=5.4",
