@@ -67,7 +67,8 @@ def split(
     """Pool data sets and split them anew, with near-copies and video frames kept together."""
     from tomato_patrol.datasets.inventory import Inventory
     from tomato_patrol.datasets.renaming import Renames
-    from tomato_patrol.datasets.splitting import deal, write_dataset
+    from tomato_patrol.datasets.splitting import deal
+    from tomato_patrol.datasets.writing import write_dataset
 
     if out.exists():
         raise PatrolError(f"{out}: exists")

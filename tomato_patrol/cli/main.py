@@ -10,6 +10,7 @@ from tomato_patrol.cli import (
     detecting,
     doctor,
     evaluating,
+    harvesting,
     layouts,
     patrols,
     reporting,
@@ -27,7 +28,7 @@ VERBS: dict[str, list[Callable[..., None]]] = {
         doctor.doctor,
     ],
     "Reporting": [reporting.report, reporting.review],
-    "Training": [training.train, evaluating.evaluate, training.export],
+    "Training": [harvesting.harvest, training.train, evaluating.evaluate, training.export],
 }
 GROUPS: dict[tuple[str, str, str], list[Callable[..., None]]] = {
     ("Patrolling", "layout", "Make a layout, or apply one late."): [

@@ -1,17 +1,11 @@
 """Dealing photos into train, val and test, so that no split gives away another."""
 
-import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import numpy as np
-import yaml
 
 from tomato_patrol.datasets.examples import Example
 from tomato_patrol.datasets.inventory import Inventory
 from tomato_patrol.datasets.kinship import LEFT_OUT, Kinship
-from tomato_patrol.datasets.yolo import write_labels
-from tomato_patrol.errors import PatrolError, blame
+from tomato_patrol.errors import PatrolError
 
 # A larger group, such as a data set's only video, has to be cut.
 MAX_GROUP_SHARE = 0.4
@@ -40,20 +34,6 @@ def deal(inventory: Inventory, shares: dict[str, float], seed: int) -> dict[str,
                 f"{len(set(whole))} are unrelated to each other; label more, and more varied ones"
             )
     return dealt
-
-
-def write_dataset(splits: dict[str, list[Example]], classes: tuple[str, ...], out: Path) -> None:
-    """As YOLO, with the photos copied byte for byte. `out` appears only once it is whole."""
-    with blame(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-            draft = Path(scratch, "draft")
-            for name, examples in splits.items():
-                _write_split(examples, classes, draft / name / "images")
-            index = {**{name: f"{name}/images" for name in splits}, "names": list(classes)}
-            text = yaml.safe_dump(index, sort_keys=False, allow_unicode=True)
-            (draft / "data.yaml").write_text(text, encoding="utf-8")
-            draft.rename(out)
 
 
 def _cut_large_groups(groups: np.ndarray, kinship: Kinship, stretch_share: float) -> np.ndarray:
@@ -93,17 +73,3 @@ def _leave_out_leaks(splits: np.ndarray, kinship: Kinship) -> None:
     for relation in (kinship.namesakes, kinship.copies, kinship.overlapping_frames):
         while pairs := relation(splits):
             splits[[min(pair, key=splits.__getitem__) for pair in pairs]] = LEFT_OUT
-
-
-def _write_split(examples: list[Example], classes: tuple[str, ...], images: Path) -> None:
-    images.mkdir(parents=True)
-    taken: set[str] = set()
-    for example in examples:
-        # Every CVAT video has a frame_000000, and a label file serves one stem.
-        stem, number = example.path.stem, 1
-        while stem.casefold() in taken:
-            number += 1
-            stem = f"{example.path.stem}~{number}"
-        taken.add(stem.casefold())
-        copy = shutil.copyfile(example.path, images / f"{stem}{example.path.suffix}")
-        write_labels(Example(copy, example.labels, example.unit_xyxy), classes)

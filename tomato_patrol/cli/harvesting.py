@@ -1,0 +1,70 @@
+"""The verb that chooses what to label."""
+
+import sys
+from collections import Counter
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tomato_patrol.cli.options import Frame, Model, Namespace, ParamsFile, RobotPath, Tile
+from tomato_patrol.errors import PatrolError, blame
+from tomato_patrol.inference.options import DetectorOptions
+from tomato_patrol.threads import use_one_blas_thread
+
+BAG_SUFFIXES = (".mcap", ".db3", ".bag")
+
+
+def harvest(
+    sources: Annotated[list[Path], Argument(help="Bags, and stores with the scout's verdicts.")],
+    out: Annotated[Path, Option(help="New folder for the pictures and their boxes.")],
+    count: Annotated[int, Option(min=1, max=1000, help="The most pictures to keep.")] = 200,
+    model: Model = None,
+    tile: Tile = False,
+    layout: Annotated[Path | None, Option(help="As for `survey`.")] = None,
+    frame: Frame = "",
+    path: RobotPath = "",
+    params_file: ParamsFile = None,
+    namespace: Namespace = "",
+) -> None:
+    """Take the frames most worth labelling, with model-labelled boxes, for CVAT or Label Studio."""
+    use_one_blas_thread()
+    from rich.progress import track
+
+    from tomato_patrol.configuration.offline import set_up
+    from tomato_patrol.configuration.parameter_file import ParameterFile
+    from tomato_patrol.harvesting.appraisal import Appraiser
+    from tomato_patrol.harvesting.basket import Basket
+    from tomato_patrol.harvesting.gathering import Gathering
+    from tomato_patrol.harvesting.writing import write_harvest
+    from tomato_patrol.inference.loading import load_model
+
+    if out.exists():
+        raise PatrolError(f"{out}: exists")
+    for source in sources:
+        with blame(source):
+            source.stat()
+    bags = [each for each in sources if each.is_dir() or each.suffix.lower() in BAG_SUFFIXES]
+    file = ParameterFile.read(params_file, namespace)
+    robots = {k: v for k, v in file.nodes["detector"].items() if k in DetectorOptions.model_fields}
+    given = {"model": str(model)} if model else {}
+    options = DetectorOptions.parse(robots | given | ({"tile": True} if tile else {}), file.source)
+    appraise, basket = Appraiser(load_model(options), options), Basket(count)
+    gathering = Gathering(lambda bag: set_up(bag, file, layout, frame, path, **given))
+    stored = (gathering.from_store(each, count) for each in sources if each not in bags)
+    for look in track(chain(*stored, *map(gathering.from_bag, bags)), "looking", transient=True):
+        if pick := appraise(look):
+            basket.offer(pick)
+        else:
+            gathering.troubles[f"{look.origin.part}: dark, blown out, smeared or grey"] += 1
+    skipped = [f"{n} frames skipped: {trouble}" for trouble, n in gathering.troubles.most_common()]
+    if not basket.picks:
+        cause = skipped[0] if skipped else "no photo of a suspected or corrected leaf; add a bag"
+        raise PatrolError(f"{sources[0]}: nothing to label: {cause}")
+    for line in (*gathering.notes, *skipped):
+        print(line, file=sys.stderr)
+    write_harvest(basket.picks, appraise.identity, out)
+    reasons = Counter(pick.reason for pick in basket.picks).most_common()
+    print(f"wrote {out}:", ", ".join(f"{n} {reason}" for reason, n in reasons))
+    print("its boxes are model-labelled: correct them before training")

@@ -1,0 +1,1 @@
+"""From recorded patrols to the pictures that are most worth labelling."""

@@ -1,0 +1,54 @@
+"""The best pictures so far. It never holds more, however long the bags are."""
+
+import numpy as np
+
+from tomato_patrol.datasets.copies import MIN_CORRELATION, THUMBNAIL_PX
+from tomato_patrol.harvesting.appraisal import Pick
+
+# Added to every distance between traits, so that in a uniform house worth decides.
+LEAST_NOVELTY = 0.05
+
+
+class Basket:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._picks: dict[int, Pick] = {}  # by their slots in the arrays
+        self._textures = np.zeros((size + 1, THUMBNAIL_PX**2), np.float32)
+        self._distances = np.full((size + 1, size + 1), np.inf, np.float32)
+
+    @property
+    def picks(self) -> list[Pick]:
+        return list(self._picks.values())
+
+    def offer(self, pick: Pick) -> None:
+        """Of pictures that show the same leaves, only the best stays."""
+        is_copy = self._textures @ pick.texture >= MIN_CORRELATION
+        rivals = [
+            slot
+            for slot, held in self._picks.items()
+            if is_copy[slot] or held.origin.repeats(pick.origin)
+        ]
+        if any(_rank(self._picks[slot]) >= _rank(pick) for slot in rivals):
+            return
+        for slot in rivals:
+            self._remove(slot)
+        self._add(pick)
+        if len(self._picks) > self._size:
+            novelties = (LEAST_NOVELTY + self._distances.min(1)).tolist()
+            self._remove(min(self._picks, key=lambda n: _rank(self._picks[n], novelties[n])))
+
+    def _add(self, pick: Pick) -> None:
+        slot = min(set(range(self._size + 1)) - self._picks.keys())
+        if self._picks:
+            others, traits = list(self._picks), np.array([held.traits for held in self.picks])
+            distances = np.linalg.norm(traits - pick.traits, axis=1)
+            self._distances[slot, others] = self._distances[others, slot] = distances
+        self._picks[slot], self._textures[slot] = pick, pick.texture
+
+    def _remove(self, slot: int) -> None:
+        del self._picks[slot]
+        self._distances[slot] = self._distances[:, slot] = np.inf
+
+
+def _rank(pick: Pick, novelty: float = 1) -> tuple[bool, float]:
+    return pick.is_corrected, pick.worth * novelty
