@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tomato_patrol.datasets.examples import Example
+from tomato_patrol.evaluation.scoring import Attempt
 from tomato_patrol.inference.detections import Detections
-from tomato_patrol.training.scoring import Attempt
 from tomato_patrol.training.thresholds import choose_thresholds
 
 CLASSES = ("healthy", "late_blight")

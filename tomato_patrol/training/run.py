@@ -11,11 +11,11 @@ from rich.progress import Progress, TimeElapsedColumn
 from torch.utils.data import DataLoader
 
 from tomato_patrol.errors import PatrolError
+from tomato_patrol.evaluation import scoring
 from tomato_patrol.inference.backends.cuda import TorchBackend
 from tomato_patrol.inference.card import ModelCard, ModelIdentity
 from tomato_patrol.inference.detector import Detector
 from tomato_patrol.networks.yolov5 import Architecture, YoloV5
-from tomato_patrol.training import scoring
 from tomato_patrol.training.batches import Batch, Batches
 from tomato_patrol.training.checkpoint import Checkpoint
 from tomato_patrol.training.learner import Learner

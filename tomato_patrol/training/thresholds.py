@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tomato_patrol.evaluation.scoring import Attempt
 from tomato_patrol.inference.detections import box_iou
 from tomato_patrol.labels import HEALTHY
-from tomato_patrol.training.scoring import Attempt
 
 # Below 0.2, simulated patrols of validation photos find few more leaves and many more false ones.
 CANDIDATES = np.arange(0.2, 0.81, 0.05).round(2)
