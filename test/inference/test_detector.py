@@ -4,11 +4,12 @@ from helpers import CLASSES, MODEL
 
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.inference.backends import select
+from tomato_patrol.inference.calibration import Calibration
 from tomato_patrol.inference.detector import Detector
 from tomato_patrol.inference.loading import load_detector, load_model, tune
 from tomato_patrol.inference.model_file import DEFAULT_MODEL, ModelFile
 from tomato_patrol.inference.options import DetectorOptions
-from tomato_patrol.inference.suppression import merge_anchors
+from tomato_patrol.inference.suppression import MAX_CANDIDATES, merge_anchors
 
 
 class RedPatchFinder:
@@ -101,3 +102,26 @@ def test_the_shipped_model_is_small_and_takes_any_size():
     assert len(detector.identity.card.diseases) == 10
     for shape in [(1, 1), (3, 2000), (720, 1280)]:
         assert len(detector(np.zeros((*shape, 3), np.uint8))) == 0
+
+
+def test_scores_and_thresholds_are_calibrated():
+    def found(offset):
+        card = MODEL.card.model_copy(update={"calibration": Calibration(slope=0.5, offset=offset)})
+        detector = Detector(MODEL.model_copy(update={"card": card}), RedPatchFinder())
+        return [scores for _, scores in detector(with_patch((320, 320), (9, 9, 99, 99)))]
+
+    assert found(0) == [{"late_blight": pytest.approx(0.75)}]  # odds of 9 become 3
+    assert found(-4) == []
+
+
+def test_a_back_end_is_asked_for_every_score_that_calibrates_above_a_threshold():
+    calibration = Calibration(slope=1.7, offset=0.8)
+    least = calibration.score_for(0.3)
+    assert calibration.probabilities(np.array([-1e-7, least, 1])) == pytest.approx([0, 0.3, 1])
+
+
+def test_the_tiles_together_may_hold_more_than_one_pictures_limit():
+    count = MAX_CANDIDATES + 500
+    boxes = np.array([[20.0 * (n % 60), 20.0 * (n // 60), 10, 10] for n in range(count)])
+    xyxy, _ = merge_anchors(boxes, np.linspace(0.9, 0.3, count)[:, None])
+    assert (xyxy[:, :2] + xyxy[:, 2:]) / 2 == pytest.approx(boxes[:, :2])

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from tomato_patrol.inference.calibration import Calibration
 from tomato_patrol.labels import HEALTHY
 from tomato_patrol.settings import Settings
 
@@ -19,6 +20,8 @@ class ModelCard(Settings):
     architecture: str
     # The classes in the order of the network's scores, each with the score from which it counts.
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(min_length=1)
+    # Thresholds, and all that the detector reports, are in calibrated scores.
+    calibration: Calibration = Calibration()
     # Pictures are scaled to fit this, upright or on its side.
     input_wh: tuple[InputSide, InputSide]
     # Normalisation is part of the graph.

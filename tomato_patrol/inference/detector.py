@@ -10,7 +10,7 @@ from tomato_patrol.inference.backends import MAX_BATCH, Backend, Candidates
 from tomato_patrol.inference.card import ModelIdentity
 from tomato_patrol.inference.detections import Detections
 from tomato_patrol.inference.fitting import fit, network_input
-from tomato_patrol.inference.suppression import merge_anchors
+from tomato_patrol.inference.suppression import merge_anchors, strongest
 from tomato_patrol.inference.tiling import is_cut, tile_origins
 from tomato_patrol.labels import HEALTHY
 
@@ -65,7 +65,8 @@ class Detector:
 
     def _candidates(self, pictures: list[np.ndarray]) -> list[Candidates]:
         """Each picture's anchors that pass their class's threshold. Equal sizes run together."""
-        thresholds = self._thresholds()
+        thresholds, calibration = self._thresholds(), self.identity.card.calibration
+        min_score = calibration.score_for(float(thresholds.min()))
         by_shape = defaultdict(list)
         for index, picture in enumerate(pictures):
             by_shape[picture.shape].append(index)
@@ -74,10 +75,11 @@ class Detector:
             for start in range(0, len(indices), self.batch_size):
                 batch = indices[start : start + self.batch_size]
                 inputs = np.stack([network_input(pictures[index]) for index in batch])
-                results = self.backend(inputs, float(thresholds.min()))
+                results = self.backend(inputs, min_score)
                 for index, (boxes, scores) in zip(batch, results, strict=True):
-                    counted = scores * (scores >= thresholds)
-                    found[index] = boxes[counted.any(1)], counted[counted.any(1)]
+                    counted = calibration.probabilities(scores)
+                    counted *= counted >= thresholds
+                    found[index] = strongest(boxes, counted)
         return [found[index] for index in range(len(pictures))]
 
     def _thresholds(self) -> np.ndarray:

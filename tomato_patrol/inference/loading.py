@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tomato_patrol.errors import PatrolError
+from tomato_patrol.extras import missing
 from tomato_patrol.inference.backends import Backend
 from tomato_patrol.inference.card import ModelIdentity
 from tomato_patrol.inference.detector import Detector
@@ -69,9 +70,7 @@ def backend_module(name: str) -> ModuleType:
     try:
         return import_module(f"tomato_patrol.inference.backends.{name}")
     except ModuleNotFoundError as error:
-        raise PatrolError(
-            f"{error.name} is missing; in the checkout, run: pip install '.[{name}]'"
-        ) from error
+        raise missing(error, name) from error
 
 
 def has_nvidia_driver() -> bool:

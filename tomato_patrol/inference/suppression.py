@@ -6,7 +6,14 @@ import numpy as np
 from tomato_patrol.inference.detections import box_iou
 
 SAME_LEAF_IOU = 0.4
-MAX_CANDIDATES = 3000
+MAX_CANDIDATES = 3000  # of a picture, or of each of its tiles
+
+
+def strongest(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The anchors that have any score, up to the limit."""
+    strengths = scores.max(1)
+    kept = np.argsort(-strengths, kind="stable")[: min(np.count_nonzero(strengths), MAX_CANDIDATES)]
+    return boxes[kept], scores[kept]
 
 
 def merge_anchors(boxes_cxcywh: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -17,16 +24,19 @@ def merge_anchors(boxes_cxcywh: np.ndarray, scores: np.ndarray) -> tuple[np.ndar
     """
     if not len(scores):
         return boxes_cxcywh, scores
-    strongest = np.argsort(-scores.max(1), kind="stable")[:MAX_CANDIDATES]
-    boxes, scores = boxes_cxcywh[strongest], scores[strongest]
-    corners, sizes, strengths = boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:], scores.max(1)
-    xyxy = np.hstack([corners, corners + sizes])
-
-    xywh = np.hstack([corners, sizes]).tolist()
+    centres, sizes, strengths = boxes_cxcywh[:, :2], boxes_cxcywh[:, 2:], scores.max(1)
+    xyxy = np.hstack([centres - sizes / 2, centres + sizes / 2])
+    xywh = np.hstack([xyxy[:, :2], sizes]).tolist()
     winners = np.ravel(cv2.dnn.NMSBoxes(xywh, strengths.tolist(), 0, SAME_LEAF_IOU))
-    overlaps = box_iou(xyxy, xyxy[winners])
-    leaves = overlaps.argmax(1)
+
     leaf_scores = np.zeros_like(scores[winners])
-    np.maximum.at(leaf_scores, leaves, scores)
-    votes = (overlaps > SAME_LEAF_IOU) * np.square(strengths)[:, None] * overlaps
-    return votes.T @ xyxy / (votes.sum(0)[:, None] + 1e-20), leaf_scores
+    corner_sums, vote_sums = np.zeros((len(winners), 4)), np.full((len(winners), 1), 1e-20)
+    # In parts: the overlaps of all tiles' anchors at once could fill the memory.
+    for start in range(0, len(xyxy), MAX_CANDIDATES):
+        part = slice(start, start + MAX_CANDIDATES)
+        overlaps = box_iou(xyxy[part], xyxy[winners])
+        np.maximum.at(leaf_scores, overlaps.argmax(1), scores[part])
+        votes = (overlaps > SAME_LEAF_IOU) * np.square(strengths[part])[:, None] * overlaps
+        corner_sums += votes.T @ xyxy[part]
+        vote_sums += votes.sum(0)[:, None]
+    return corner_sums / vote_sums, leaf_scores
