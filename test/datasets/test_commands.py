@@ -139,6 +139,15 @@ def test_videos_with_the_same_frame_names_stay_whole(export, texture, cli, tmp_p
     assert sorted(written) == sorted(given)
 
 
+@pytest.mark.parametrize("joint", ["-", "__"])
+def test_label_studios_hashes_hide_neither_a_video_nor_a_setting(export, cli, tmp_path, joint):
+    names = [f"{n * 0x1234567:08x}{joint}patrol-{n // 4}_frame_{n % 4}" for n in range(24)]
+    cli("dataset", "split", export(unsplit(dict.fromkeys(names))), "--out", tmp_path / "out")
+    where = splits_by_stem(tmp_path / "out")
+    assert all(where[name] == where[names[n - n % 4]] for n, name in enumerate(names))
+    assert {each.setting for each in read_dataset(tmp_path / "out", "val").examples} == {"patrol"}
+
+
 def test_photos_with_the_same_name_keep_their_own_labels(export, cli, tmp_path):
     folders = [export(unsplit({"a": None}, {"a": ROW * n}), f"set{n}") for n in range(1, 6)]
     cli("dataset", "split", *folders, "--out", tmp_path / "out", "--test", "0")

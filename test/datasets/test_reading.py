@@ -1,5 +1,6 @@
 """Exports as the labelling tools lay them out. Each holds one box: 20, 10 to 100, 60 px."""
 
+import json
 import struct
 
 import cv2
@@ -75,6 +76,22 @@ WITH_VAL = {
         "JPEGImages/row 3/a.jpg": None,
         "SegmentationClass/row 3/a.png": None,
     },
+    "yolo as Windows reads it": {
+        "Data.YAML": "\ufeffval: val/images\r\n" + NAMES,
+        "Val/Images/Blätter 1.JPG": None,
+        "Val/Labels/blätter 1.TXT": ROW,
+    },
+    "coco from macOS": {
+        "val/Labels.JSON": "\ufeff" + json.dumps(coco("blätter.jpg")),
+        "val/bla\u0308tter.JPG": None,
+    },
+    "voc in capitals": {"val/A.XML": "\ufeff" + voc(), "val/A.JPG": None},
+    "unpacked into a folder": {
+        "__MACOSX/leaves/._data.yaml": "macOS",
+        "leaves/data.yaml": "val: val\n" + NAMES,
+        "leaves/val/a.jpg": None,
+        "leaves/val/a.txt": ROW,
+    },
     "yolo from another computer": {
         "dataset.yaml": "path: /gone\nval: ['C:\\leaves\\images\\val']\ntest:\n" + NAMES,
         "images/val/a.jpg": None,
@@ -114,7 +131,7 @@ def assert_is_the_box(split):
 
 @pytest.mark.parametrize("tool", WITH_VAL)
 def test_every_export_gives_the_same_box(export, tool):
-    assert_is_the_box(read_dataset(export(WITH_VAL[tool]), "val"))
+    assert_is_the_box(read_dataset(export(WITH_VAL[tool], "März [1] 叶"), "val"))
 
 
 @pytest.mark.parametrize("tool", UNSPLIT)

@@ -54,7 +54,7 @@ class _Document(BaseModel):
 
 def find_splits(dataset: Path) -> SplitReaders:
     if dataset.is_file():
-        root, files = dataset.parent, [dataset] if dataset.suffix == ".json" else []
+        root, files = dataset.parent, [dataset] if dataset.suffix.lower() == ".json" else []
     else:
         root, files = dataset, next(filter(None, (find_files(dataset, p) for p in PATTERNS)), [])
     splits = exports.by_split(files, lambda path: exports.split_named_in(path.relative_to(root)))

@@ -1,11 +1,15 @@
 """Labelled photos, whatever format they came in."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from tomato_patrol.labels import HEALTHY
+
+# It puts a hash, which a date is not, before the names of uploaded and of local files.
+LABEL_STUDIO_PREFIX = re.compile(r"^(?:(?!20\d{6})[0-9a-f]{8}-|[0-9a-f]{8}__)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +23,7 @@ class Example:
     @property
     def setting(self) -> str:
         """`field` for `field-12-3.jpg`: photos are weighed and scored by this prefix."""
-        return self.path.stem.partition("-")[0]
+        return LABEL_STUDIO_PREFIX.sub("", self.path.stem).partition("-")[0]
 
     @property
     def is_diseased(self) -> bool:

@@ -2,7 +2,10 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 
 from tomato_patrol.datasets.examples import Split
@@ -60,8 +63,19 @@ def read_split(dataset: Path, readers: SplitReaders, split: str) -> Split:
 
 
 def find_files(folder: Path, pattern: str) -> list[Path]:
-    """Without the hidden twins that macOS packs into archives."""
-    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+    """In any case, and without the hidden twins that macOS packs into archives."""
+    either_case = re.sub("[A-Za-z]", lambda letter: f"[{letter[0]}{letter[0].swapcase()}]", pattern)
+    return sorted(path for path in folder.glob(either_case) if not path.name.startswith("."))
+
+
+def existing(path: Path) -> Path | None:
+    """The file that `path` would name on Windows or macOS, where labels are often made."""
+    if path.exists():
+        return path
+    folder = existing(path.parent)
+    if folder and folder.is_dir():
+        return _by_folded_name(folder, folder.stat().st_mtime_ns).get(_folded(path.name))
+    return None
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
@@ -80,5 +94,15 @@ def locate(stated: str, folders: list[Path], min_parts: int = 1) -> Path | None:
     path = Path(PureWindowsPath(stated).as_posix())
     parts = [part for part in path.parts if part != ".."]
     tails = [Path(*parts[start:]) for start in range(1, len(parts) - min_parts + 1)]
-    candidates = (folder / tail for tail in (Path(*parts), path, *tails) for folder in folders)
-    return next((candidate for candidate in candidates if candidate.exists()), None)
+    exact = (folder / tail for tail in (Path(*parts), path, *tails) for folder in folders)
+    loose = (folder / t for t in (Path(*parts), *tails) if not t.anchor for folder in folders)
+    return next(chain(filter(Path.exists, exact), filter(None, map(existing, loose))), None)
+
+
+@lru_cache(maxsize=16)
+def _by_folded_name(folder: Path, _changed_ns: int) -> dict[str, Path]:
+    return {_folded(path.name): path for path in folder.iterdir()}
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from tomato_patrol.datasets.copies import THUMBNAIL_PX, detail
+from tomato_patrol.datasets.examples import LABEL_STUDIO_PREFIX
 from tomato_patrol.datasets.exports import SPLIT_SPELLINGS
 
 ROBOFLOW_SUFFIX = re.compile(r"\.rf\.\w+$")
-LABEL_STUDIO_PREFIX = re.compile(r"^(?!20\d{6})[0-9a-f]{8}-")  # but not a date
 LAST_NUMBER = re.compile(r"(.*?)(\d+)\D*")
 VIDEO_WORD = re.compile(r"frame|(?<![a-z])(mp4|mov|avi|mkv)(?![a-z])", re.IGNORECASE)
 

@@ -4,7 +4,13 @@ from pathlib import Path
 
 from tomato_patrol.datasets import coco, voc, yolo
 from tomato_patrol.datasets.examples import Split, merge_splits
-from tomato_patrol.datasets.exports import SplitReaders, read_split
+from tomato_patrol.datasets.exports import (
+    UNSPLIT,
+    SplitReaders,
+    find_files,
+    read_split,
+    split_named_in,
+)
 from tomato_patrol.datasets.problems import Problems
 from tomato_patrol.errors import PatrolError
 
@@ -12,6 +18,10 @@ from tomato_patrol.errors import PatrolError
 def find_splits(dataset: Path) -> SplitReaders:
     if not dataset.exists():
         raise PatrolError(f"{dataset}: no such file or folder")
+    # Unpacking an archive often adds a folder around it.
+    inside = [path for path in find_files(dataset, "*") if path.name != "__MACOSX"]
+    if len(inside) == 1 and inside[0].is_dir() and split_named_in(inside[0].name) == UNSPLIT:
+        return find_splits(inside[0])
     for label_format in (yolo, voc, coco):
         if readers := label_format.find_splits(dataset):
             return readers

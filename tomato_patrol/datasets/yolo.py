@@ -9,7 +9,14 @@ import numpy as np
 from tomato_patrol.datasets import exports
 from tomato_patrol.datasets.boxes import StatedBox, bounds, from_fractions, is_inside
 from tomato_patrol.datasets.examples import Example, Split
-from tomato_patrol.datasets.exports import SplitReaders, class_name, find_files, locate, read_lines
+from tomato_patrol.datasets.exports import (
+    SplitReaders,
+    class_name,
+    existing,
+    find_files,
+    locate,
+    read_lines,
+)
 from tomato_patrol.datasets.problems import Problems
 from tomato_patrol.errors import PatrolError, blame
 from tomato_patrol.photos import find_photos
@@ -23,7 +30,7 @@ ClassesById = dict[str, str]
 
 
 def find_splits(dataset: Path) -> SplitReaders:
-    if dataset.suffix in (".yaml", ".yml") and not dataset.is_dir():
+    if dataset.suffix.lower() in (".yaml", ".yml") and not dataset.is_dir():
         return _splits_in_index(dataset)
     for pattern in INDEX_PATTERNS + NAME_LIST_PATTERNS:
         for path in find_files(dataset, pattern):
@@ -51,7 +58,7 @@ def _splits_in_index(path: Path) -> SplitReaders:
     sources: dict[str, list[Path]] = {}
     for key, value in index.items():
         # CVAT's keys are its subsets, under whatever names they were given.
-        if key.lower() in exports.SPLIT_SPELLINGS or str(value).endswith(".txt"):
+        if key.lower() in exports.SPLIT_SPELLINGS or str(value).lower().endswith(".txt"):
             split = exports.split_named_in(key)
             for entry in map(str, value if isinstance(value, list) else [value]):
                 found = None if entry in ("", "null", "~") else locate(entry, roots, min_parts=2)
@@ -97,7 +104,7 @@ def _read_sources(
     photos: list[Path] = []
     for source in sources:
         with problems.at(source):
-            is_list = source.suffix == ".txt"
+            is_list = source.suffix.lower() == ".txt"
             photos += _listed(source, roots, problems) if is_list else _in_folder(source, problems)
     return _read_photos(photos, classes, problems)
 
@@ -116,16 +123,16 @@ def _in_folder(folder: Path, problems: Problems) -> list[Path]:
     photos = find_photos(folder)
     if not photos:
         raise ValueError(f"holds no photos; {exports.NO_PHOTO_HINT}")
-    stems = {photo.stem for photo in photos} | {"classes"}
-    for path in find_files(_label_twin(folder), "**/*.txt"):
-        if path.stem not in stems:
+    stems = {photo.stem.casefold() for photo in photos} | {"classes"}
+    for path in find_files(existing(_label_twin(folder)) or folder, "**/*.txt"):
+        if path.stem.casefold() not in stems:
             problems.note(path, "label file without a photo, skipped")
     return photos
 
 
 def _label_twin(path: Path) -> Path:
     """The same place with `labels` for the innermost `images`, if there is one."""
-    images = next((folder for folder in (path, *path.parents) if folder.name == "images"), None)
+    images = next((each for each in (path, *path.parents) if each.name.lower() == "images"), None)
     return images.with_name("labels") / path.relative_to(images) if images else path
 
 
@@ -138,8 +145,7 @@ def _read_photos(photos: list[Path], classes: ClassesById, problems: Problems) -
 
 
 def _read_boxes(photo: Path, classes: ClassesById, problems: Problems) -> list[StatedBox]:
-    places = (path.with_suffix(".txt") for path in (_label_twin(photo), photo))
-    path = next((path for path in places if path.exists()), None)
+    path = existing(_label_twin(photo).with_suffix(".txt")) or existing(photo.with_suffix(".txt"))
     if path is None:
         problems.note(photo, "photo without a label file, taken to show nothing")
         return []
