@@ -1,16 +1,21 @@
 """Settings that people type: checked when read, with errors that name the key."""
 
+import re
 from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from tomato_patrol.errors import PatrolError, blame
+from tomato_patrol.labels import canonical
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
+BLANKS = (None, "", "null", "~")
+EMPTY_DEFAULTS: tuple[object, ...] = (None, "", (), {})
 
 
 class Settings(BaseModel):
@@ -18,13 +23,20 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
+    def _take_as_typed(cls, values: Any) -> Any:
+        """A blank stands for an empty default only: for a number, it may be an oversight."""
+        if _is_blank(values):
+            return {}
+        fields = cls.model_fields
         if not isinstance(values, dict):
-            raise ValueError(f"expected keys such as '{next(iter(cls.model_fields))}'")
-        for key in values:
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", str(key), cls.model_fields))
-        return values
+            raise ValueError(f"expected keys such as '{next(iter(fields))}'")
+        taken = {}
+        for key, value in values.items():
+            if key not in fields:
+                raise ValueError(unknown("key", str(key), fields))
+            if not (_is_blank(value) and fields[key].default in EMPTY_DEFAULTS):
+                taken[key] = _as_choice(value, fields[key].annotation)
+        return taken
 
     @classmethod
     def parse(cls: type[SettingsT], values: object, source: object) -> SettingsT:
@@ -35,12 +47,33 @@ class Settings(BaseModel):
             steps = [
                 f"entry {step + 1}" if isinstance(step, int) else step for step in first["loc"]
             ]
-            cause = first["msg"].removeprefix("Value error, ")
-            raise PatrolError(": ".join([str(source), *steps, cause])) from error
+            raise PatrolError(": ".join([str(source), *steps, _complaint(first)])) from error
 
     @classmethod
     def load(cls: type[SettingsT], path: Path) -> SettingsT:
         return cls.parse(read_yaml(path), path)
+
+
+def _is_blank(value: object) -> bool:
+    return isinstance(value, str | None) and value in BLANKS
+
+
+def _as_choice(value: object, kind: object) -> object:
+    """`This week` is the choice `this_week`."""
+    if not isinstance(value, str) or get_origin(kind) is not Literal:
+        return value
+    return next((each for each in get_args(kind) if each == canonical(value)), value)
+
+
+def _complaint(error: ErrorDetails) -> str:
+    """In the words of a file, and not of Python."""
+    if error["type"] == "value_error":
+        return error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        return "is missing"
+    cause = re.sub(r"^\w+ (?=should)|valid | after validation|, unable to .*", "", error["msg"])
+    cause = cause.replace("tuple", "list in [brackets]")
+    return f"{cause}, not {error['input']!r}" if isinstance(error["input"], str) else cause
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
@@ -64,7 +97,13 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_yaml(path: Path) -> Any:
     with blame(path, yaml.YAMLError), path.open("rb") as file:
-        return yaml.load(file, _TextLoader)
+        try:
+            return yaml.load(file, _TextLoader)
+        except yaml.reader.ReaderError as error:
+            raise PatrolError(f"{path}: is not UTF-8 text") from error
+        except yaml.MarkedYAMLError as error:
+            line = (error.problem_mark or error.context_mark).line + 1  # type: ignore[union-attr]
+            raise PatrolError(f"{path}: line {line}: not YAML: {error.problem}") from error
 
 
 def nest(dotted: dict[str, Any]) -> dict[str, Any]:
