@@ -40,6 +40,13 @@ def test_a_drive_without_a_layout_gets_its_rows_afterwards(simulated_bag, cli, t
     assert all(Store(db).photo(1, each.id) for each in patrol.findings.values() if each.counts)
 
 
+def test_a_wrong_frame_is_named_and_so_is_the_right_one(simulated_bag, refusal, tmp_path):
+    message = refusal(
+        "layout", "propose", simulated_bag, "--frame", "world", "--out", tmp_path / "l"
+    )
+    assert "with 'world'; its tree ends at 'map'" in message
+
+
 def test_the_doctor_says_what_a_bags_cameras_faced_or_why_nothing(simulated_bag, cli):
     report = cli("doctor", simulated_bag, "--layout", simulated_bag.with_name("layout.yaml"))
     assert "faced row 2, right side, bays 1 to 2" in report

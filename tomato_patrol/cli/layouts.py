@@ -58,7 +58,8 @@ def propose(
         with closing(Bag(drive)) as bag:
             setup = set_up(bag, ParameterFile.read(params_file), None, frame)
             without_rows = setup.conditions.model_copy(update={"layout": template})
-            layout = propose_layout(Checkup(bag, without_rows, setup.rig).observations(), template)
+            checkup = Checkup(bag, without_rows, setup.rig)
+            layout = propose_layout(checkup.good_observations(), template)
     _write(layout, out)
 
 

@@ -27,7 +27,7 @@ class Checkup:
         self._frames = PlacedFrames(bag, conditions, rig, self._troubles)
         self._faced: dict[str, set[Bay]] = {name: set() for name in self._frames.cameras}
 
-    def observations(self) -> Iterator[tuple[Observation, Fix]]:
+    def _observations(self) -> Iterator[tuple[Observation, Fix]]:
         card = self._conditions.model.card
         patrol = Patrol(self._conditions)
         for _, feed, frame, fix in self._frames:
@@ -47,9 +47,16 @@ class Checkup:
                 self._faced[feed.name] |= patrol.take_unshown()[0]
                 yield observation, fix
 
+    def good_observations(self) -> Iterator[tuple[Observation, Fix]]:
+        """Refuses a recording without any, with the commonest cause."""
+        yield from self._observations()
+        if not self._good_frames:
+            cause = max(self._troubles, key=self._troubles.__getitem__, default="it has no frames")
+            raise PatrolError(f"{self._bag.path}: no frame is usable: {cause}")
+
     def diagnose(self) -> list[tuple[bool, str, str]]:
         """Lines of: is it well, which camera, and what there is to say."""
-        for _ in self.observations():
+        for _ in self._observations():
             pass
         lines = []
         for name, source in self._frames.cameras.items():
@@ -79,4 +86,7 @@ def _describe(bays: set[Bay]) -> list[str]:
     faces: dict[str, list[int]] = {}
     for row, side, number in sorted(bays):
         faces.setdefault(f"row {row}, {side} side", []).append(number)
-    return [f"{face}, bays {numbers[0]} to {numbers[-1]}" for face, numbers in faces.items()]
+    return [
+        f"{face}, bays {first} to {later[-1]}" if later else f"{face}, bay {first}"
+        for face, (first, *later) in faces.items()
+    ]

@@ -46,7 +46,8 @@ class TransformTree:
         up_from_target, up_from_source = self._lineage(target), self._lineage(source)
         meeting = next((frame for frame in up_from_source if frame in up_from_target), None)
         if meeting is None:
-            raise PatrolError(f"no TF connects '{source}' with '{target}'")
+            top = f"; its tree ends at '{up_from_source[-1]}'" if up_from_source[1:] else ""
+            raise PatrolError(f"no TF connects '{source}' with '{target}'{top}")
         from_target, from_source = (
             self._chain(lineage[: lineage.index(meeting)], instant_ns)
             for lineage in (up_from_target, up_from_source)

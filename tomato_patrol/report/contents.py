@@ -41,7 +41,7 @@ class Contents:
         if not self.layout.rows:
             raise PatrolError(
                 f"{store.path}: patrol {patrol.id} has no layout; "
-                f"assign one with: tomato-patrol layout assign {store.path} FILE"
+                "`layout propose` makes one, and `layout assign` applies it"
             )
         history = History(store, patrol)
         labels = {*self.models.classes, *(leaf.label for leaf in patrol.findings.values())}

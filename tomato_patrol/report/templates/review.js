@@ -66,7 +66,7 @@ function saveVerdicts() {
   link.click();
   window.onbeforeunload = null;
   verdictBar.querySelector("p").textContent =
-    `Saved. Read it back with: tomato-patrol review DB ${link.download}`;
+    `Saved. Send ${link.download} to whoever runs the robot, for “tomato-patrol review”.`;
 }
 
 document.addEventListener("click", ({ target }) => {
