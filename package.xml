@@ -8,6 +8,8 @@
   <license>Apache-2.0</license>
 
   <!-- The Python libraries come from pip, as setup.py lists them: see docs/robot.md. -->
+  <buildtool_depend>python3-venv</buildtool_depend>
+
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
@@ -27,6 +29,7 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -33,7 +33,6 @@ setup(
         "jinja2>=3.0",
         "numpy>=1.26",
         "onnx>=1.16",
-        "onnxruntime>=1.18",
         "opencv-python-headless>=4.5",
         "openvino>=2025.1",
         "packaging",
@@ -57,13 +56,18 @@ setup(
             "torchvision",
             "transformers",
         ],
-        "cuda": ["timm>=1.0.12", "torch>=2.5"],
+        "cuda": ["onnxruntime>=1.18", "timm>=1.0.12", "torch>=2.5"],
         # JetPack brings its own TensorRT.
-        "tensorrt": ["cuda-bindings>=12.8", "tensorrt>=10.3,<12; platform_machine == 'x86_64'"],
+        "tensorrt": [
+            "cuda-bindings>=12.8",
+            "onnxruntime>=1.18",
+            "tensorrt>=10.3,<12; platform_machine == 'x86_64'",
+        ],
         "test": [
             "cuda-bindings>=12.8",
             "hypothesis",
             "mypy~=2.5.0",
+            "onnxruntime>=1.18",
             "playwright",
             "pycocotools",
             "pytest",
