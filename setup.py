@@ -8,6 +8,7 @@ IS_WHEEL = bool({"dist_info", "bdist_wheel", "editable_wheel"} & set(sys.argv))
 ROS_PROGRAMS = [
     "detector = tomato_patrol.nodes.entry:detector",
     "mapper = tomato_patrol.nodes.entry:mapper",
+    "planner = tomato_patrol.configuration.launch_files:main",
     "player = tomato_patrol.nodes.entry:player",
     "simulator = tomato_patrol.nodes.entry:simulator",
     "train = tomato_patrol.cli.main:train",

@@ -1,23 +1,29 @@
-"""A patrol: the detector and the mapper, fed by cameras, a bag or the simulator."""
+"""A patrol: the detector and the mapper, fed by cameras, a bag or the simulator.
+
+`ros2 launch` runs on the system's Python, which lacks the libraries in the package's venv. So this
+file imports none of them, and leaves the settings to the `planner` program.
+"""
 
 import atexit
+import json
 import shutil
+import signal
+import subprocess
 import tempfile
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ament_index_python import get_package_share_path
+from ament_index_python import get_package_prefix, get_package_share_path
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from tomato_patrol.configuration import launch_files, planning
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.nodes.exit_codes import deserves_respawn
 
 CONFIG = get_package_share_path("tomato_patrol") / "config"
+PLANNER = Path(get_package_prefix("tomato_patrol")) / "lib/tomato_patrol/planner"
 BOOLEAN = ["false", "true", "False", "True"]
 ARGUMENTS: dict[str, tuple[str, list[str] | None]] = {
     "source": ("Where the pictures come from.", ["camera", "sim", "bag"]),
@@ -53,18 +59,29 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription([*declarations, OpaqueFunction(function=start_nodes)])
 
 
-def start_nodes(context: LaunchContext) -> list[Action]:
-    given = context.launch_configurations
-    shows_rviz = given["rviz"].lower() == "true"
-    values: dict[str, Any] = {field.name: given[field.name] for field in fields(planning.Arguments)}
-    values["use_sim_time"] = values["use_sim_time"].lower() == "true"
-    plan = planning.plan(planning.Arguments(**values), CONFIG)
-    folder = Path(tempfile.mkdtemp(prefix="tomato_patrol_"))
+def ask_planner(arguments: dict[str, Any]) -> dict[str, Any] | None:
+    """Nothing, if it was interrupted."""
+    folder = tempfile.mkdtemp(prefix="tomato_patrol_")
     atexit.register(shutil.rmtree, folder)
+    command = [str(PLANNER), json.dumps(arguments), str(CONFIG), folder]
+    planner = subprocess.run(command, capture_output=True, text=True)
+    if planner.returncode == -signal.SIGINT:
+        return None
+    if planner.returncode:
+        raise PatrolError(planner.stderr.strip())
+    return json.loads(planner.stdout)
+
+
+def start_nodes(context: LaunchContext) -> list[Action]:
+    given = {name: context.launch_configurations[name] for name in ARGUMENTS}
+    shows_rviz = given.pop("rviz").lower() == "true"
+    plan = ask_planner(given | {"use_sim_time": given["use_sim_time"].lower() == "true"})
+    if plan is None:
+        return [Shutdown(reason="Ctrl-C")]
     common: dict[str, Any] = {
         "namespace": given["namespace"],
         "remappings": [("/tf", "tf"), ("/tf_static", "tf_static")],
-        "additional_env": launch_files.dds_variables(CONFIG),
+        "additional_env": plan["variables"],
         "output": "screen",
     }
 
@@ -81,27 +98,26 @@ def start_nodes(context: LaunchContext) -> list[Action]:
             raise PatrolError(f"the {name} gave up; its reason is above")
 
         # A source keeps the wall's time, and publishes everybody else's.
-        use_sim_time = plan.use_sim_time and name not in SOURCES
-        file = launch_files.write_parameters(
-            plan.nodes[name], use_sim_time, folder / f"{name}.yaml"
-        )
+        clock = {"use_sim_time": plan["use_sim_time"] and name not in SOURCES}
         return Node(
-            package="tomato_patrol", executable=name, parameters=[file], on_exit=on_exit, **common
+            package="tomato_patrol",
+            executable=name,
+            parameters=[plan["parameter_files"][name], clock],
+            on_exit=on_exit,
+            **common,
         )
 
-    actions = [node(name) for name in plan.nodes]
+    actions = [node(name) for name in plan["parameter_files"]]
     if shows_rviz:
         if not shutil.which("rviz2"):
             raise PatrolError("rviz:=true needs rviz2, which this ROS 2 does not have")
-        view = launch_files.write_view(plan, CONFIG / "patrol.rviz", folder)
-        clock = {"use_sim_time": plan.use_sim_time}
-        ends = [Shutdown(reason="rviz was closed")] if plan.nodes.keys() & SOURCES else None
+        ends = None if given["source"] == "camera" else [Shutdown(reason="rviz was closed")]
         actions.append(
             Node(
                 package="rviz2",
                 executable="rviz2",
-                arguments=["-d", str(view)],
-                parameters=[clock],
+                arguments=["-d", plan["view"]],
+                parameters=[{"use_sim_time": plan["use_sim_time"]}],
                 on_exit=ends,
                 **common,
             )

@@ -1,21 +1,44 @@
 """The files and variables that the launch file hands to its processes."""
 
+import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from tomato_patrol.configuration.planning import Plan
+from tomato_patrol.configuration import planning
+from tomato_patrol.configuration.planning import Arguments, Plan
+from tomato_patrol.errors import PatrolError
 from tomato_patrol.settings import Settings
 
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
-def write_parameters(settings: Settings, use_sim_time: bool, path: Path) -> Path:
+def main() -> None:
+    """`planner ARGUMENTS CONFIG FOLDER` writes the files, and tells the launch file of them."""
+    arguments, config, folder = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+    try:
+        plan = planning.plan(Arguments(**json.loads(arguments)), config)
+    except PatrolError as error:
+        sys.exit(str(error))
+    answer = {
+        "parameter_files": {
+            name: write_parameters(settings, folder / f"{name}.yaml")
+            for name, settings in plan.nodes.items()
+        },
+        "use_sim_time": plan.use_sim_time,
+        "variables": dds_variables(config),
+        "view": write_view(plan, config / "patrol.rviz", folder),
+    }
+    print(json.dumps(answer, default=str))
+
+
+def write_parameters(settings: Settings, path: Path) -> Path:
     # Defaults are left out, among them the empty lists that ROS cannot read.
     values = settings.model_dump(mode="json", exclude_defaults=True)
-    document = {"/**": {"ros__parameters": {**values, "use_sim_time": use_sim_time}}}
+    document = {"/**": {"ros__parameters": values}}
     # ROS takes only quoted scalars for text, and cannot read tags.
     dumper = type("QuotingDumper", (yaml.SafeDumper,), {})
     yaml.add_representer(str, _quoted, dumper)
