@@ -101,7 +101,8 @@ with tempfile.TemporaryDirectory() as folder:
                 flush=True,
             )
     else:
-        for findings in (0, 100_000):
-            run = Run(node, folder, findings)
-            run.drive(0, metres=2)
-            print(f"{findings:,} findings on 200 rows: {run.drive(1, metres=30):.2f} ms a frame")
+        runs = {findings: Run(node, folder, findings) for findings in (0, 100_000)}
+        # By turns, so that both meet the same machine. The first path warms them up.
+        costs_ms = [[run.drive(path, metres=15) for run in runs.values()] for path in range(5)]
+        for findings, cost_ms in zip(runs, np.mean(costs_ms[1:], axis=0), strict=True):
+            print(f"{findings:,} findings on 200 rows: {cost_ms:.2f} ms a frame")

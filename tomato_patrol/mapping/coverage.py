@@ -69,11 +69,15 @@ class Coverage:
 
     def viewpoints_of(self, bay: Bay, along_m: float, height_m: float) -> int:
         """The viewpoints that looked at a spot, as bits."""
-        grid = self.bays.get(bay)
-        (level,), (column,), _ = self._cells(bay, np.array([[along_m, height_m]]))
-        if grid is None or not 0 <= level - grid.lowest_level < len(grid.cells):
-            return 0
-        return int(grid.cells[level - grid.lowest_level, column])
+        return self.viewpoints_at(bay, np.array([[along_m, height_m]]))[0]
+
+    def viewpoints_at(self, bay: Bay, spots: np.ndarray) -> list[int]:
+        if not (grid := self.bays.get(bay)):
+            return [0] * len(spots)
+        levels, columns, _ = self._cells(bay, spots)
+        lines = levels - grid.lowest_level
+        bits = grid.cells[lines.clip(0, len(grid.cells) - 1), columns]
+        return np.where((lines >= 0) & (lines < len(grid.cells)), bits, 0).tolist()
 
     def _cells(self, bay: Bay, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         start, end = self._layout.bay_span(bay)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -59,14 +60,16 @@ class Finding:
         best = self.evidence.setdefault(sighting.viewpoint, {})
         for label, score in sighting.scores.items():
             best[label] = max(best.get(label, 0.0), score)
+        for cached in ("is_ranged", "_seen_from", "_ranked_means"):
+            vars(self).pop(cached, None)
 
     def judge(self, looked_from: int, rules: Rules) -> Belief:
         """`looked_from` has a bit for each viewpoint of the spot; seeing nothing dissents."""
-        looks = (looked_from | sum(1 << viewpoint for viewpoint in self.evidence)).bit_count()
+        looks = (looked_from | self._seen_from).bit_count()
         agreed = self.views >= max(rules.min_views, rules.min_agreement * looks)
         return "likely" if agreed and self.is_ranged else "suspected"
 
-    @property
+    @cached_property
     def is_ranged(self) -> bool:
         return bool(np.linalg.eigvalsh(self.information)[0] > MAX_RANGE_ERROR_M**-2)
 
@@ -85,20 +88,28 @@ class Finding:
     @property
     def diseases(self) -> dict[str, float]:
         """The likeliest disease and any second one, each with its mean score over the views."""
-        means: dict[str, float] = defaultdict(float)
-        for scores in self.evidence.values():
-            for label, score in scores.items():
-                means[label] += score / self.views
+        ranked = self._ranked_means
         if self.renamed:
-            return {self.renamed: max(means.values(), default=0.0)}
-        ranked = sorted(means.items(), key=lambda pair: (-pair[1], pair[0]))[:2]
+            return {self.renamed: ranked[0][1] if ranked else 0.0}
         least = SECOND_DISEASE_SHARE * ranked[0][1]
         return {label: mean for label, mean in ranked if mean >= least}
 
     @property
     def label(self) -> str:
-        return next(iter(self.diseases))
+        return self.renamed or self._ranked_means[0][0]
 
     @property
     def score(self) -> float:
         return max(self.diseases.values())
+
+    @cached_property
+    def _seen_from(self) -> int:
+        return sum(1 << viewpoint for viewpoint in self.evidence)
+
+    @cached_property
+    def _ranked_means(self) -> list[tuple[str, float]]:
+        means: dict[str, float] = defaultdict(float)
+        for scores in self.evidence.values():
+            for label, score in scores.items():
+                means[label] += score / self.views
+        return sorted(means.items(), key=lambda pair: (-pair[1], pair[0]))[:2]

@@ -1,6 +1,7 @@
 """One patrol: what was found and what was seen, frame by frame."""
 
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,8 +23,6 @@ from tomato_patrol.mapping.tracking import Tracker
 from tomato_patrol.mapping.viewpoints import viewpoint
 from tomato_patrol.settings import Settings
 
-# Findings further than this from the camera have nothing to gain or lose from its frame.
-JUDGING_REACH_M = 2.0
 MAX_AXIS_SINE = 0.8
 # This many start a patrol all the same: if the layout is wrong, they can be mapped again.
 FRAMES_OFF_EVERY_ROW = 100
@@ -99,13 +98,7 @@ class Patrol:
         counted = self.census.add(observation, fix.pose, pests.card) if pests else set()
         if observation.view or observation.lesions:
             self.unsaved.footprints.append(trail.pack(observation, fix, took_photo or not found))
-        bystanders = [
-            each
-            for bay, gained in covered.items()
-            for each in self.findings_in(bay)
-            if gained and abs(each.position - fix.pose[:3, 3]).max() < JUDGING_REACH_M
-        ]
-        for finding in (*found, *bystanders):
+        for finding in (*found, *self._doubted(covered)):
             if (belief := self._judge(finding)) != finding.belief:
                 finding.belief = belief
                 found.append(finding)
@@ -155,6 +148,18 @@ class Patrol:
             took_photo |= self._offer_photo(finding, sighting, observation.sheet)
             found.append(finding)
         return found, took_photo
+
+    def _doubted(self, covered: dict[Bay, bool]) -> Iterator[Finding]:
+        """The likely findings that the frame's new coverage outvotes."""
+        rules = self.conditions.rules
+        for bay in filter(covered.get, covered):
+            if likely := [each for each in self.findings_in(bay) if each.belief == "likely"]:
+                spots = np.array([(each.along_m, each.position[2]) for each in likely])
+                for each, looks in zip(
+                    likely, self.coverage.viewpoints_at(bay, spots), strict=True
+                ):
+                    if each.judge(looks, rules) != each.belief:
+                        yield each
 
     def _judge(self, finding: Finding) -> Belief:
         layout, rules, bay = self.conditions.layout, self.conditions.rules, finding.bay

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -37,7 +38,7 @@ class BayResult:
     def length_m(self) -> float:
         return self.span_m[1] - self.span_m[0]
 
-    @property
+    @cached_property
     def counts(self) -> dict[str, int]:
         """Leaves, or insects, by class."""
         labels = Counter(finding.label for finding in self.findings)
@@ -68,9 +69,10 @@ class FaceResult:
 
     @property
     def counts(self) -> dict[str, int]:
-        labels = Counter(finding.label for bay in self.bays for finding in bay.findings)
+        labels: Counter[str] = Counter()
         for bay in self.bays:
-            labels.update(bay.insects)
+            if bay.state == "affected":
+                labels.update(bay.counts)
         return dict(labels.most_common())
 
     @property
@@ -85,16 +87,14 @@ class FaceResult:
 
 
 def assess(patrol: Patrol) -> list[FaceResult]:
-    return [assess_face(patrol, row, side) for row, side in patrol.conditions.layout.faces()]
+    layout, band = patrol.conditions.layout, patrol.band
+    return [
+        FaceResult(row, side, [assess_bay(patrol, bay, band) for bay in layout.bays_of(row, side)])
+        for row, side in layout.faces()
+    ]
 
 
-def assess_face(patrol: Patrol, row: Row, side: Side) -> FaceResult:
-    band = patrol.band
-    bays = patrol.conditions.layout.bays_of(row, side)
-    return FaceResult(row, side, [_assess_bay(patrol, bay, band) for bay in bays])
-
-
-def _assess_bay(patrol: Patrol, bay: Bay, band: Band | None) -> BayResult:
+def assess_bay(patrol: Patrol, bay: Bay, band: Band | None) -> BayResult:
     rules = patrol.conditions.rules
     grid = patrol.coverage.bays.get(bay)
     shares = grid.inspected_shares(band, rules.min_views) if grid and band else np.zeros(1)

@@ -10,6 +10,7 @@ from tomato_patrol.palette import STATE_COLOURS, rgb
 
 BAY_GAP_M = 0.04
 NAME_HEIGHT_M = 0.5
+STRIP_CORNERS = (0, 1, 2, 0, 2, 3)  # as two triangles
 
 
 def _colour(code: str) -> ColorRGBA:
@@ -21,7 +22,7 @@ STATE_RGBA = {state: _colour(code) for state, code in STATE_COLOURS.items()}
 
 
 def face_marker(layout: Layout, face: FaceResult, id: int) -> Marker:
-    """A strip on the floor for each bay, in the colour of its state."""
+    """A strip on the floor for each bay, yet to be coloured."""
     marker = Marker(
         header=Header(frame_id=layout.frame), ns="bays", id=id, type=Marker.TRIANGLE_LIST
     )
@@ -34,9 +35,12 @@ def face_marker(layout: Layout, face: FaceResult, id: int) -> Marker:
         start, end = bay.span_m[0] + BAY_GAP_M, bay.span_m[1] - BAY_GAP_M
         spots = ((start, right), (end, right), (end, left), (start, left))
         corners = [point([*face.row.point(*spot), 0.0]) for spot in spots]
-        marker.points += [corners[index] for index in (0, 1, 2, 0, 2, 3)]
-        marker.colors += [STATE_RGBA[bay.state]] * 6
+        marker.points += [corners[index] for index in STRIP_CORNERS]
     return marker
+
+
+def face_colours(face: FaceResult) -> list[ColorRGBA]:
+    return [STATE_RGBA[bay.state] for bay in face.bays for _ in STRIP_CORNERS]
 
 
 def name_marker(layout: Layout, row: Row, id: int) -> Marker:

@@ -1,5 +1,6 @@
-"""Rows, published. Only the sides that changed are worked out again."""
+"""Rows, published. Only the bays that changed are worked out again."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -8,11 +9,11 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from tomato_patrol.mapping.coverage import Band
-from tomato_patrol.mapping.layout import Bay, Side
+from tomato_patrol.mapping.layout import NO_BAY, Bay, Side
 from tomato_patrol.mapping.patrol import Patrol
-from tomato_patrol.mapping.states import assess_face
+from tomato_patrol.mapping.states import FaceResult, assess, assess_bay
 from tomato_patrol.nodes.managed import ERROR, LATCHED, OK, STALE, WARN, status
-from tomato_patrol.nodes.markers import face_marker, name_marker
+from tomato_patrol.nodes.markers import face_colours, face_marker, name_marker
 from tomato_patrol.report.words import NOT_CHECKED
 
 STATE_LEVELS = {"clear": OK, "partly_seen": WARN, "affected": ERROR, "not_seen": STALE}
@@ -21,7 +22,7 @@ BAYS_PER_CALL = 500
 
 
 class _Face(NamedTuple):
-    states: list[str]
+    result: FaceResult
     status: DiagnosticStatus
     marker: Marker
 
@@ -42,11 +43,19 @@ class RowTopics:
         layout, is_new = patrol.conditions.layout, not self._faces
         if patrol.band != self._band:
             self._band, changed = patrol.band, changed.union(patrol.coverage.bays)
-        changed_faces = {bay[:2] for bay in changed}
+        changed_faces = {bay[:2] for bay in changed if bay != NO_BAY}
+        if is_new:
+            for face in assess(patrol):
+                self._update(patrol, face)
+        else:
+            for key in changed_faces:
+                face = self._faces[key].result
+                results = [
+                    assess_bay(patrol, each.bay, self._band) if each.bay in changed else each
+                    for each in face.bays
+                ]
+                self._update(patrol, replace(face, bays=results))
         if changed_faces or is_new:
-            for id, (row, side) in enumerate(layout.faces()):
-                if is_new or (row.name, side) in changed_faces:
-                    self._update(patrol, row.name, side, id)
             statuses = [face.status for face in self._faces.values()]
             self._rows.publish(DiagnosticArray(header=header, status=statuses))
 
@@ -57,13 +66,12 @@ class RowTopics:
             wipe = Marker(header=header, action=Marker.DELETEALL)
             self._markers.publish(MarkerArray(markers=[wipe, *bays, *names]))
             self._calls_to_wait = (
-                sum(len(face.states) for face in self._faces.values()) // BAYS_PER_CALL
+                sum(len(face.result.bays) for face in self._faces.values()) // BAYS_PER_CALL
             )
             self._are_markers_stale = False
 
-    def _update(self, patrol: Patrol, row_name: str, side: Side, id: int) -> None:
-        layout = patrol.conditions.layout
-        face = assess_face(patrol, layout.rows_by_name[row_name], side)
+    def _update(self, patrol: Patrol, face: FaceResult) -> None:
+        row_name, side = key = face.row.name, face.side
         values = {
             "coverage": f"{face.coverage:.2f}",
             "suspected": face.suspected_count,
@@ -74,10 +82,16 @@ class RowTopics:
             values |= dict.fromkeys(face.unchecked, NOT_CHECKED)
             values |= {label: 0 for label in patrol.models.insect_classes if label not in values}
         summary = status(STATE_LEVELS[face.state], f"{row_name} {side}", face.state, values)
-        states: list[str] = [bay.state for bay in face.bays]
-        before = self._faces.get((row_name, side))
-        if before and before.states == states:
-            marker = before.marker
-        else:
-            marker, self._are_markers_stale = face_marker(layout, face, id), True
-        self._faces[row_name, side] = _Face(states, summary, marker)
+        before = self._faces.get(key)
+        marker = (
+            before.marker
+            if before
+            else face_marker(patrol.conditions.layout, face, len(self._faces))
+        )
+        if not before or _states(before.result) != _states(face):
+            marker.colors, self._are_markers_stale = face_colours(face), True
+        self._faces[key] = _Face(face, summary, marker)
+
+
+def _states(face: FaceResult) -> list[str]:
+    return [bay.state for bay in face.bays]
