@@ -10,7 +10,12 @@ from typing import NamedTuple
 from tomato_patrol.camera.source import CameraSource
 from tomato_patrol.configuration.models import ModelFiles
 from tomato_patrol.configuration.parameter_file import ParameterFile
-from tomato_patrol.configuration.settings import DetectorSettings, MapperSettings, PlayerSettings
+from tomato_patrol.configuration.settings import (
+    DetectorSettings,
+    MapperSettings,
+    PlayerSettings,
+    SimulatorSettings,
+)
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.mapping.layout import Layout
 from tomato_patrol.mapping.localisation import path_rows, rails
@@ -19,9 +24,7 @@ from tomato_patrol.replay.discovery import cameras_in, find_cameras, tf_topics
 from tomato_patrol.replay.records import relative
 from tomato_patrol.report.priorities import load_priorities
 from tomato_patrol.settings import Settings, read_yaml
-from tomato_patrol.simulation.bag import write_truth
-from tomato_patrol.simulation.greenhouse import Greenhouse
-from tomato_patrol.simulation.scenario import Scenario
+from tomato_patrol.simulation.bag import write_layout
 from tomato_patrol.simulation.topics import CAMERAS
 
 REPLAY_FOLDER = Path("patrol_runs")
@@ -103,9 +106,9 @@ def plan(arguments: Arguments, config: Path) -> Plan:
 
 
 def _simulator(file: ParameterFile, folder: Path) -> _Source:
-    scenario = file.check("simulator", Scenario)
-    write_truth(Greenhouse(scenario), folder)
-    return _Source({"simulator": scenario}, _as_played(CAMERAS), folder / "layout.yaml")
+    scenario = file.check("simulator", SimulatorSettings, folder=str(folder))
+    layout = write_layout(scenario.layout(), folder)
+    return _Source({"simulator": scenario}, _as_played(CAMERAS), layout)
 
 
 def _player(file: ParameterFile, path: str) -> _Source:

@@ -10,6 +10,7 @@ from tomato_patrol.inference.options import DetectorOptions
 from tomato_patrol.mapping.layout import Layout
 from tomato_patrol.mapping.rules import Rules
 from tomato_patrol.settings import Settings
+from tomato_patrol.simulation.scenario import Scenario
 
 # It becomes part of a topic's name.
 CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$")]
@@ -54,6 +55,10 @@ class MappingSettings(Rules):
 class MapperSettings(MappingSettings):
     cameras: tuple[CameraName, ...] = Field(min_length=1, description="The detector's cameras.")
     db: str = Field(min_length=1, description="Patrol store; the report is written beside it.")
+
+
+class SimulatorSettings(Scenario):
+    folder: str = Field("", description="Where to write the layout and the truth.")
 
 
 class PlayerSettings(Settings):

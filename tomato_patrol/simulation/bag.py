@@ -14,12 +14,14 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 
 from tomato_patrol.errors import PatrolError, blame
+from tomato_patrol.mapping.layout import Layout
 from tomato_patrol.replay.bag import ROS2_TYPES
 from tomato_patrol.replay.records import Record, is_static_tf
 from tomato_patrol.simulation.greenhouse import Greenhouse
 from tomato_patrol.simulation.topics import TOPIC_TYPES
 from tomato_patrol.simulation.truth import truth_csv
 
+LAYOUT_NAME = "layout.yaml"
 UNLIMITED = QosTime(0, 0)
 # So that `ros2 bag play` latches the static transforms.
 LATCHED = Qos(
@@ -35,19 +37,28 @@ LATCHED = Qos(
 )
 
 
+def write_layout(layout: Layout, folder: Path) -> Path:
+    _write_new(folder, {LAYOUT_NAME: layout.as_yaml()})
+    return folder / LAYOUT_NAME
+
+
 def write_truth(greenhouse: Greenhouse, folder: Path) -> None:
+    _write_new(
+        folder, {LAYOUT_NAME: greenhouse.layout.as_yaml(), "truth.csv": truth_csv(greenhouse)}
+    )
+
+
+def _write_new(folder: Path, texts: dict[str, str]) -> None:
     """Never over another layout or another patrol's truth."""
-    texts = {
-        folder / "layout.yaml": greenhouse.layout.as_yaml(),
-        folder / "truth.csv": truth_csv(greenhouse),
-    }
+    contents = {folder / name: text.encode() for name, text in texts.items()}
     with blame(folder):
-        for path, text in texts.items():
-            if path.exists() and path.read_bytes() != text.encode():
+        for path, content in contents.items():
+            if path.exists() and path.read_bytes() != content:
                 raise PatrolError(f"{path}: exists; give this simulated patrol a folder of its own")
         folder.mkdir(parents=True, exist_ok=True)
-        for path, text in texts.items():
-            path.write_bytes(text.encode())
+        for path, content in contents.items():
+            if not path.exists():  # a mapper may be reading it
+                path.write_bytes(content)
 
 
 def write_bag(records: Iterable[Record], path: Path) -> None:
