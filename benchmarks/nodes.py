@@ -1,8 +1,9 @@
 """The running nodes, fed raw frames over DDS: latency, overload, coverage and memory.
 
-./patrol exec env OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 python benchmarks/nodes.py
+./patrol exec env OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 python benchmarks/nodes.py [--first]
 """
 
+import argparse
 import itertools
 import os
 import sys
@@ -33,6 +34,7 @@ from ros_bench import Bench
 from launcher.loopback import on_loopback
 from tomato_patrol.inference.loading import load_detector, load_model
 from tomato_patrol.inference.options import DetectorOptions
+from tomato_patrol.mapping.layout import Bay
 from tomato_patrol.mapping.states import assess
 from tomato_patrol.mapping.store import Store
 from tomato_patrol.simulation.greenhouse import Greenhouse
@@ -40,8 +42,13 @@ from tomato_patrol.simulation.rendering import Renderer, simulated_lens
 from tomato_patrol.simulation.scenario import Scenario
 from tomato_patrol.stamps import stamp_ns
 
-SECONDS = 18
 SPEED = 0.5
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--first", action="store_true", help="only the latency of one camera")
+parser.add_argument("--seconds", type=int, default=18)
+options = parser.parse_args()
+SECONDS = options.seconds
 
 
 def stamped(serialised, time_ns):
@@ -56,9 +63,10 @@ def stamped(serialised, time_ns):
 
 def camera_messages(name, size_wh):
     lens, header = simulated_lens(*size_wh), Header(frame_id=name)
-    picture, depth_m = Renderer(Greenhouse(Scenario(affected_share=1)), lens).render(
-        camera_pose(3.0)
-    )
+    greenhouse = Greenhouse(Scenario(affected_share=0))
+    for along_m in (0.8, 1.0, 1.2):
+        greenhouse.hang("early_blight", Bay("2", "right", 1), along_m, 1.2)
+    picture, depth_m = Renderer(greenhouse, lens).render(camera_pose(1.0))
 
     def image(pixels, encoding):
         size = {"height": len(pixels), "width": pixels.shape[1], "step": pixels[0].nbytes}
@@ -87,7 +95,17 @@ def poses(names, x, time_ns):
     return TFMessage(transforms=links)
 
 
-def measure(count, size_wh, rate, spacing):
+def ms_since(moment):
+    return 1000 * (time.monotonic() - moment)
+
+
+def spin_until(ros, moment):
+    while (left_s := moment - time.monotonic()) > 0:
+        ros.spin(left_s)
+
+
+def measure(count, size_wh, rate, spacing, bare_detector=None):
+    """`bare_detector` is timed halfway between the frames, so that it meets the same machine."""
     names = [f"camera{number}" for number in range(count)]
     with tempfile.TemporaryDirectory() as folder:
         ros = Bench(Path(folder))
@@ -102,12 +120,13 @@ def measure(count, size_wh, rate, spacing):
             f"rows: {{count: 2, pitch: 1.6, length: {SECONDS * SPEED - 1}}}"
         )
         ros.launch(layout="l.yaml", params_file="p.yaml", db="p.db")
-        feeds, latencies_ms = [], []
+        feeds, published_at, latencies_ms, bare_ms = [], {}, [], []
         for name in names:
             picture, messages = camera_messages(name, size_wh)
             for part, message in messages.items():
                 feeds.append(
                     (
+                        name,
                         ros.node.create_publisher(type(message), f"{name}/{part}", 2),
                         bytearray(serialize_message(message)),
                     )
@@ -115,11 +134,11 @@ def measure(count, size_wh, rate, spacing):
             ros.node.create_subscription(
                 Detection3DArray,
                 f"{name}/lesions",
-                lambda m: latencies_ms.append((time.time_ns() - stamp_ns(m)) / 1e6),
+                lambda m, name=name: latencies_ms.append(ms_since(published_at[name, stamp_ns(m)])),
                 10,
             )
         tf = ros.node.create_publisher(TFMessage, "tf", 100)
-        ros.until(lambda: all(publisher.get_subscription_count() for publisher, _ in feeds))
+        ros.until(lambda: all(publisher.get_subscription_count() for _, publisher, _ in feeds))
         ros.pause(1)
         nodes = [psutil.Process(ros.pid(name)) for name in ("detector", "mapper")]
         for node in nodes:
@@ -128,10 +147,16 @@ def measure(count, size_wh, rate, spacing):
         for tick in range(1, SECONDS * rate):
             now_ns = time.time_ns()
             tf.publish(poses(names, SPEED * (time.monotonic() - start) - 0.5, now_ns))
-            for publisher, serialised in feeds:
-                publisher.publish(stamped(serialised, now_ns))
-            while (left_s := start + tick / rate - time.monotonic()) > 0:
-                ros.spin(left_s)
+            for name, publisher, serialised in feeds:
+                message = stamped(serialised, now_ns)
+                published_at[name, now_ns] = time.monotonic()  # a camera's image is its last
+                publisher.publish(message)
+            if bare_detector:
+                spin_until(ros, start + (tick - 0.5) / rate)
+                began = time.monotonic()
+                bare_detector(picture)
+                bare_ms.append(ms_since(began))
+            spin_until(ros, start + tick / rate)
             for _ in names:
                 ros.spin(0)
         cores = sum(node.cpu_percent() for node in nodes) / 100
@@ -149,20 +174,16 @@ def measure(count, size_wh, rate, spacing):
         f"coverage {coverage:.0%}, {cores:.1f} cores, {megabytes:.0f} MB",
         flush=True,
     )
-    return picture
+    if bare_detector:
+        whole, bare = np.median(latencies_ms), np.median(bare_ms)
+        print(f"  {whole:.1f} ms is the bare detector's {bare:.1f} ms, and {whole - bare:.1f} more")
 
 
 os.environ.update(on_loopback(dict(os.environ)))
 os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CHECKOUT / "config/fastdds_loopback.xml")
 rclpy.init()
-picture = measure(1, (1280, 720), 8, 0.0)
-detector, seconds = load_detector(load_model(DetectorOptions()), DetectorOptions()), []
-for _ in range(50):
-    time.sleep(0.1)
-    began = time.perf_counter()
-    detector(picture)
-    seconds.append(time.perf_counter() - began)
-print(f"the bare detector on that picture, at that pace: {1000 * np.median(seconds):.0f} ms")
-measure(2, (1280, 720), 30, 0.08)
-measure(2, (1920, 1080), 30, 0.0)
-measure(6, (640, 480), 15, 0.08)
+measure(1, (1280, 720), 8, 0.0, load_detector(load_model(DetectorOptions()), DetectorOptions()))
+if not options.first:
+    measure(2, (1280, 720), 30, 0.08)
+    measure(2, (1920, 1080), 30, 0.0)
+    measure(6, (640, 480), 15, 0.08)

@@ -282,6 +282,7 @@ def test_the_detector_can_be_tuned_and_paused_and_ctrl_c_saves(ros, robot):
     assert "did you mean 'leaf_miner'" in set_parameter("ignored_classes", ["leafminer"]).reason
     assert set_parameter("ignored_classes", ["leaf_miner"]).successful
     ros.until(lambda: '"ignored_classes":["leaf_miner"]' in models[-1].database_location)
+    assert models[-1].database_version == 2
 
     for transition, message in (
         (Transition.TRANSITION_DEACTIVATE, "paused"),

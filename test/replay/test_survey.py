@@ -12,9 +12,12 @@ def survey(bag, db, layout=None):
     return ["survey", bag, "--layout", layout or bag.with_name("layout.yaml"), "--db", db]
 
 
-def test_a_survey_finds_the_truth_and_twice_leaves_one_patrol(simulated_bag, cli, tmp_path):
+def test_a_survey_finds_the_truth_and_twice_leaves_one_patrol(
+    simulated_bag, cli, tmp_path, monkeypatch
+):
     db, reports = tmp_path / "p.db", []
-    for _ in range(2):
+    for cores in (1, 3):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: range(cores))
         assert "affected" in cli(*survey(simulated_bag, db))
         cli("report", db, "--out", tmp_path)
         reports.append([read_csv(tmp_path / name) for name in ("findings.csv", "bays.csv")])

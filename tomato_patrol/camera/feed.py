@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ from tomato_patrol.camera.crops import make_sheet
 from tomato_patrol.camera.decoding import decode_depth, decode_picture
 from tomato_patrol.camera.insects import PestSight, locate_insects
 from tomato_patrol.camera.intrinsics import Intrinsics
-from tomato_patrol.camera.lesions import locate
+from tomato_patrol.camera.lesions import Lesion, locate
+from tomato_patrol.camera.models import Detectors
 from tomato_patrol.camera.observation import Observation
 from tomato_patrol.camera.registration import register
 from tomato_patrol.camera.source import CameraSource
 from tomato_patrol.camera.view import View, see
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.inference.detections import Detections
-from tomato_patrol.inference.detector import Detector
 from tomato_patrol.stamps import stamp_ns
 
 KEPT_DEPTH_IMAGES = 12
@@ -51,10 +51,10 @@ class Sight:
     pests: PestSight | None = None
 
     @classmethod
-    def of(cls, frame: Frame, detector: Detector, pest_detector: Detector | None) -> "Sight":
-        shot = detector.prepare(decode_picture(frame.image))
-        pests = PestSight.of(shot.picture, pest_detector) if pest_detector else None
-        return cls(*shot, detector.detect([shot])[0], pests)
+    def of(cls, frame: Frame, detectors: Detectors) -> "Sight":
+        shot = detectors.leaves.prepare(decode_picture(frame.image))
+        pests = PestSight.of(shot.picture, detectors.pests) if detectors.pests else None
+        return cls(*shot, detectors.leaves.detect([shot])[0], pests)
 
     @property
     def everything(self) -> Detections:
@@ -98,27 +98,36 @@ class CameraFeed:
             frame.depth = nearest
         return any(stamp_ns(depth) >= instant - SAME_INSTANT_NS for depth in depths)
 
-    def observe(self, frame: Frame, sight: Sight) -> tuple[Observation, str]:
-        """The frame in 3D, and the reason if it adds no coverage."""
+    def observe(
+        self, frame: Frame, sight: Sight, on_located: Callable[[list[Lesion]], None] | None = None
+    ) -> tuple[Observation, str]:
+        """The frame in 3D, and the reason if it adds no coverage.
+
+        `on_located` gets the leaves and insects before the slower view and crops are made.
+        """
         picture_wh = (sight.picture.shape[1], sight.picture.shape[0])
         lens = self._lens(picture_wh)
         try:
-            depth_m = self._aligned_depth(frame, lens) if self.source.depth else None
-            view = see(sight.fitted, lens, depth_m, sight.pests)
-            trouble = (
-                "" if view else "the picture is dark, blown out, smeared, grey or has no depth"
-            )
+            depth_m, trouble = self._aligned_depth(frame, lens) if self.source.depth else None, ""
         except PatrolError as error:
-            depth_m, view, trouble = None, View(), str(error)
-        diseased = sight.detections.diseased()
-        if view and frame.has_moved and np.array_equal(sight.fitted, self._previous_picture):
-            view, diseased = View(), Detections.none(diseased.classes)
-            trouble = "the picture is frozen: it stays the same while the robot moves"
+            depth_m, trouble = None, str(error)
+        is_frozen = frame.has_moved and np.array_equal(sight.fitted, self._previous_picture)
         self._previous_picture = sight.fitted
+        if is_frozen:
+            sight = replace(sight, detections=Detections.none(sight.detections.classes), pests=None)
+
+        diseased, found = sight.detections.diseased(), sight.pests and sight.pests.detections
         lesions = locate(diseased, picture_wh, lens, depth_m)
-        sheet = make_sheet(sight.picture, diseased.xyxy)
-        found = sight.pests and sight.pests.detections
         insects = locate_insects(found, picture_wh, lens, depth_m) if found else []
+        if on_located:
+            on_located(lesions + insects)
+
+        view = View() if trouble else see(sight.fitted, lens, depth_m, sight.pests)
+        if not view:
+            trouble = trouble or "the picture is dark, blown out, smeared, grey or has no depth"
+        elif is_frozen:
+            view, trouble = View(), "the picture is frozen: it stays the same while the robot moves"
+        sheet = make_sheet(sight.picture, diseased.xyxy)
         instant, frame_id = stamp_ns(frame.image), self.optical_frame(frame)
         return Observation(self.name, instant, frame_id, lesions, view, sheet, insects), trouble
 

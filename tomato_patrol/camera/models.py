@@ -2,8 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from tomato_patrol.inference.card import ModelIdentity
+from tomato_patrol.inference.detector import Detector
+
+
+class Detectors(NamedTuple):
+    """The models, running. Each serves one thread at a time."""
+
+    leaves: Detector
+    pests: Detector | None = None
 
 
 @dataclass(frozen=True)

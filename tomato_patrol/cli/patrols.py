@@ -57,19 +57,17 @@ def survey(
     from tomato_patrol.report.terminal import rows_table
 
     file = ParameterFile.read(params_file, namespace)
-    # A frame for each core is quicker than all cores for each frame.
     options = {
         "model": model and str(model),
         "pest_model": pest_model and str(pest_model),
         "backend": backend,
         "min_score": min_score,
         "tile": tile,
-        "threads": 1,
     }
     with closing(Bag(bag)) as recording:
         setup = set_up(recording, file, layout, frame, path, **options)
-        detector, pest_detector = setup.models.start(setup.detector)
-        work = Survey(recording, detector, setup.conditions, setup.rig, pest_detector)
+        detectors = setup.models.start_for_each_core(setup.detector)
+        work = Survey(recording, detectors, setup.conditions, setup.rig)
         start_ns, end_ns = recording.span_ns
         with closing(Store(db, create=True)) as store:
             with drafting(work.patrol, store) as spill, Progress(transient=True) as bar:

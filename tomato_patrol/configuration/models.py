@@ -1,17 +1,20 @@
 """From the detector's settings to its leaf model, and its pest model if it has one."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tomato_patrol.camera.models import Models
+from tomato_patrol.camera.models import Detectors, Models
 from tomato_patrol.configuration.settings import DetectorSettings
 from tomato_patrol.errors import PatrolError
-from tomato_patrol.inference.detector import Detector
 from tomato_patrol.inference.loading import load_detector, load_model, tune
 from tomato_patrol.inference.model_file import ModelFile
 from tomato_patrol.labels import canonical
 from tomato_patrol.settings import unknown
+
+# Each has a network's memory, and more would wait for the one thread that reads and maps.
+MAX_PARALLEL_FRAMES = 6
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,21 @@ class ModelFiles:
 
     def start(
         self, settings: DetectorSettings, log: Callable[[str], object] = lambda _: None
-    ) -> tuple[Detector, Detector | None]:
+    ) -> Detectors:
         leaves, pests = self._divide(settings)
         detector = load_detector(self.leaves, leaves, log)
         pests = pests.model_copy(update={"backend": detector.backend.name, "tile": True})
-        return detector, load_detector(self.pests, pests) if self.pests else None
+        return Detectors(detector, load_detector(self.pests, pests) if self.pests else None)
+
+    def start_for_each_core(self, settings: DetectorSettings) -> list[Detectors]:
+        """On a CPU, a frame for each core is quicker than all cores for each frame."""
+        settings = settings.model_copy(update={"threads": 1})
+        first = self.start(settings)
+        if first.leaves.backend.name != "cpu":
+            return [first]
+        settings = settings.model_copy(update={"backend": "cpu"})
+        count = min(len(os.sched_getaffinity(0)), MAX_PARALLEL_FRAMES)
+        return [first, *(self.start(settings) for _ in range(count - 1))]
 
     def _divide(self, settings: DetectorSettings) -> tuple[DetectorSettings, DetectorSettings]:
         """Each threshold and ignored class goes to the model that has the class."""

@@ -1,9 +1,8 @@
-"""One camera in the detector node: its topics in, its topics out, and how it is doing."""
+"""One camera in the detector node: its topics in, and its topics out."""
 
-import statistics
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,14 +13,15 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from tomato_patrol.camera.decoding import decode_picture
-from tomato_patrol.camera.feed import MIN_ARRIVING_SHARE, CameraFeed, Frame, Sight
+from tomato_patrol.camera.feed import CameraFeed, Frame, Sight
 from tomato_patrol.camera.insects import PestSight
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.inference.annotation import annotate
 from tomato_patrol.inference.detector import Detector, Shot
 from tomato_patrol.nodes import messages
 from tomato_patrol.nodes.following import Follower
-from tomato_patrol.nodes.managed import ERROR, OK, WARN, ManagedNode, status
+from tomato_patrol.nodes.health import Health
+from tomato_patrol.nodes.managed import ManagedNode
 from tomato_patrol.nodes.pest_worker import PestWorker
 from tomato_patrol.nodes.selection import FrameSelector
 from tomato_patrol.replay.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
@@ -30,9 +30,7 @@ DEPTH_PATIENCE_S = 0.3
 # Frames go out in order, so they queue behind the one that the pest model has. TF keeps 10 s.
 PEST_PATIENCE_S = 6.0
 MAX_QUEUED_FRAMES = 40
-SILENCE_S = 3.0
 OUTPUT_QUEUE = 50
-COUNTED_PERIODS = 5
 
 
 @dataclass
@@ -57,11 +55,7 @@ class Channel:
         self._current: _Job
         self._awaiting_pests: deque[tuple[_Job, Sight]] = deque()
         self._awaiting_depth: deque[tuple[_Job, Sight]] = deque()
-        self._totals: Counter[str] = Counter()
-        self._history: deque[tuple[float, Counter[str]]] = deque(maxlen=COUNTED_PERIODS + 1)
-        self._latencies_s: deque[float] = deque(maxlen=30)
-        self._last_image_at = -SILENCE_S
-        self._trouble = ""
+        self._health = Health()
 
         name, source = feed.name, feed.source
         self._detections = node.create_publisher(
@@ -118,13 +112,13 @@ class Channel:
                 sight = replace(sight, pests=self._collect(job.pests))
             header = job.frame.image.header
             self._detections.publish(messages.detections_message(header, sight.everything))
-            self._totals["processed"] += 1
+            self._health.totals["processed"] += 1
             self._awaiting_depth.append((job, sight))
 
     def fail(self, error: PatrolError) -> None:
-        self._totals["unreadable"] += 1
-        self._trouble = str(error)
-        self._node.get_logger().warning(f"{self._feed.name}: {error}", throttle_duration_sec=10)
+        self._health.totals["unreadable"] += 1
+        self._health.trouble = str(error)
+        self._warn(error)
 
     def locate(self) -> None:
         """Publishes the rest, for the frames whose depth has come or is overdue."""
@@ -133,73 +127,56 @@ class Channel:
             if not (self._feed.pair(job.frame) or job.age_s > DEPTH_PATIENCE_S):
                 return
             self._awaiting_depth.popleft()
-            header = job.frame.image.header
             try:
-                observation, self._trouble = self._feed.observe(job.frame, sight)
+                self._observe(job.frame, sight)
             except PatrolError as error:
-                self._trouble = str(error)
-            else:
-                optical = Header(stamp=header.stamp, frame_id=observation.frame_id)
-                if observation.sheet:
-                    self._crops.publish(messages.sheet_message(optical, observation.sheet))
-                found = observation.lesions + observation.insects
-                self._lesions.publish(messages.lesions_message(optical, found))
-                self._view.publish(messages.view_message(optical, observation.view))
-            self._latencies_s.append(job.age_s)
+                self._health.trouble = str(error)
+            self._health.latencies_s.append(job.age_s)
             if self._annotated.get_subscription_count():
                 drawn = annotate(sight.picture, sight.everything)
-                self._annotated.publish(messages.image_message(header, drawn))
+                self._annotated.publish(messages.image_message(job.frame.image.header, drawn))
 
     def diagnose(self) -> DiagnosticStatus:
-        now = time.monotonic()
-        self._history.append((now, self._totals.copy()))
-        then, earlier = self._history[0]
-        recent, period_s = self._history[-1][1] - earlier, max(now - then, 1.0)
-        values = {
-            "received_hz": f"{recent['received'] / period_s:.1f}",
-            "processed_hz": f"{recent['processed'] / period_s:.1f}",
-            "latency_ms": f"{1000 * statistics.median(self._latencies_s.copy() or [0]):.0f}",
-            **{name: self._totals[name] for name in ("skipped", "dropped", "unreadable")},
-        }
-        if "pest_frames" in self._totals:
-            values["pests_hz"] = f"{recent['pest_frames'] / period_s:.1f}"
-        image, *others = self._followers
-        if now - self._last_image_at > SILENCE_S:
-            lost = f"no frame arrives on {image.topic}; large ones need the Fast DDS profile"
-            return status(ERROR, self._feed.name, image.trouble or lost, values)
-        trouble = self._trouble and next(
-            (each.trouble for each in others if each.trouble), self._trouble
+        return self._health.diagnose(self._feed.name, *self._followers)
+
+    def _observe(self, frame: Frame, sight: Sight) -> None:
+        header = Header(stamp=frame.image.header.stamp, frame_id=self._feed.optical_frame(frame))
+        observation, self._health.trouble = self._feed.observe(
+            frame,
+            sight,
+            lambda found: self._lesions.publish(messages.lesions_message(header, found)),
         )
-        if not trouble and recent["received"] + 2 < MIN_ARRIVING_SHARE * recent["info"]:
-            trouble = (
-                f"most frames of {image.topic} are lost in transport; see the Fast DDS profile"
-            )
-        return status(WARN if trouble else OK, self._feed.name, trouble or "running", values)
+        if observation.sheet:
+            self._crops.publish(messages.sheet_message(header, observation.sheet))
+        self._view.publish(messages.view_message(header, observation.view))
 
     def _collect(self, work: Future[PestSight]) -> PestSight | None:
-        self._totals["pest_frames"] += work.done()
+        self._health.totals["pests"] += work.done()
         try:
             if not work.done():
                 raise PatrolError("the pest model is too slow here, so pests are not checked")
             return work.result()
         except PatrolError as error:
-            self._node.get_logger().warning(f"{self._feed.name}: {error}", throttle_duration_sec=10)
+            self._warn(error)
             return None
 
+    def _warn(self, error: PatrolError) -> None:
+        self._node.get_logger().warning(f"{self._feed.name}: {error}", throttle_duration_sec=10)
+
     def _on_image(self, image: Any) -> None:
-        self._totals["received"] += 1
-        self._last_image_at = time.monotonic()
+        self._health.totals["received"] += 1
+        self._health.last_image_at = time.monotonic()
         frame = Frame(image)
         if not (self._node.is_active and self._selector.wants(self._feed, frame)):
-            self._totals["skipped"] += 1
+            self._health.totals["skipped"] += 1
             return
-        self._totals["dropped"] += len(self._newest)
+        self._health.totals["dropped"] += len(self._newest)
         self._feed.pair(frame)
         self._newest.append(_Job(frame))
         self._wake.set()
 
     def _on_info(self, info: Any) -> None:
-        self._totals["info"] += 1
+        self._health.totals["info"] += 1
         self._feed.info = info
 
     def _on_depth(self, depth: Any) -> None:

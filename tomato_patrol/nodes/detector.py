@@ -1,5 +1,6 @@
 """The detector node: any number of cameras, one leaf model, and maybe a pest model."""
 
+import itertools
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -7,6 +8,7 @@ from concurrent.futures import Future
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
+from std_msgs.msg import Header
 from vision_msgs.msg import VisionInfo
 
 from tomato_patrol.camera.feed import CameraFeed, Sight
@@ -40,7 +42,8 @@ class DetectorNode(ManagedNode):
             )
         self.add_on_set_parameters_callback(self._on_parameters)
         self._model_topic = self.create_publisher(VisionInfo, "model", LATCHED)
-        self._model_topic.publish(model_message(self._models))
+        self._model_versions = itertools.count()
+        self._announce_models()
 
         poses, self._wake = Poses(self), threading.Event()
         selector = FrameSelector(poses, settings.motion_frame, settings.frame_spacing)
@@ -76,6 +79,11 @@ class DetectorNode(ManagedNode):
         # An engine that is still building is not waited for.
         self._worker.join(timeout=1.0)
         super().destroy_node()
+
+    def _announce_models(self) -> None:
+        """Listeners tell a change by the version."""
+        header = Header(stamp=self.get_clock().now().to_msg())
+        self._model_topic.publish(model_message(header, self._models, next(self._model_versions)))
 
     def _supervise(self) -> None:
         if self._failure.done():
@@ -117,14 +125,14 @@ class DetectorNode(ManagedNode):
             return SetParametersResult(successful=False, reason=str(error))
         if models != self._models:
             self._models = models
-            self._model_topic.publish(model_message(models))
+            self._announce_models()
         return SetParametersResult(successful=True)
 
 
 def _process(channels: list[Channel], detector: Detector, pest_worker: PestWorker | None) -> None:
     shots = {channel: shot for channel in channels if (shot := channel.take(detector))}
     try:
-        found = detector.detect(list(shots.values()))
+        found = detector.detect(list(shots.values())) if shots else []
     except PatrolError as error:
         for channel in shots:
             channel.fail(error)

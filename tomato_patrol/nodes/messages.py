@@ -116,12 +116,17 @@ def image_message(header: Header, picture: np.ndarray) -> Image:
     )
 
 
-def model_message(models: Models) -> VisionInfo:
+def model_message(header: Header, models: Models, version: int) -> VisionInfo:
     values = models.leaves.model_dump()
     if models.pests:
         values["pest_model"] = models.pests.model_dump()
     location = INLINE_JSON + quote(json.dumps(values, separators=(",", ":")), safe='{}[]":,')
-    return VisionInfo(method=models.leaves.name, database_location=location)
+    return VisionInfo(
+        header=header,
+        method=models.leaves.name,
+        database_location=location,
+        database_version=version,
+    )
 
 
 def models_from(message: VisionInfo) -> Models:

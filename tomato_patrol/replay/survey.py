@@ -1,13 +1,13 @@
 """A bag through the nodes' own logic, without ROS, and without losing a frame to haste."""
 
-import os
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 
 from tomato_patrol.camera.feed import CameraFeed, Frame, Sight
+from tomato_patrol.camera.models import Detectors
 from tomato_patrol.errors import PatrolError
-from tomato_patrol.inference.detector import Detector
 from tomato_patrol.mapping.localisation import Fix
 from tomato_patrol.mapping.patrol import Conditions, Patrol
 from tomato_patrol.replay.bag import Bag
@@ -18,29 +18,25 @@ FRAMES_IN_FLIGHT = 16
 
 class Survey:
     def __init__(
-        self,
-        bag: Bag,
-        detector: Detector,
-        conditions: Conditions,
-        rig: Rig,
-        pest_detector: Detector | None = None,
+        self, bag: Bag, detectors: list[Detectors], conditions: Conditions, rig: Rig
     ) -> None:
+        """As many frames are seen side by side as there are `detectors`."""
         self.patrol = Patrol(conditions)
         self.patrol.key = bag.fingerprint
         # Why frames added no coverage, and how many for each reason.
         self.troubles: Counter[str] = Counter()
         self._frames = PlacedFrames(bag, conditions, rig, self.troubles)
         self._bag = bag
-        self._detector, self._pest_detector = detector, pest_detector
+        self._idle: SimpleQueue[Detectors] = SimpleQueue()
+        for each in detectors:
+            self._idle.put(each)
 
     def run(self) -> Iterator[int]:
-        """Yields the bag's time as it goes. Frames are seen side by side, and mapped in order."""
-        workers = len(os.sched_getaffinity(0)) if self._detector.backend.name == "cpu" else 1
+        """Yields the bag's time as it goes. Frames are mapped in order."""
         in_flight: deque[tuple[CameraFeed, Frame, Fix, Future[Sight]]] = deque()
-        with ThreadPoolExecutor(workers) as pool:
+        with ThreadPoolExecutor(self._idle.qsize()) as pool:
             for time_ns, feed, frame, fix in self._frames:
-                sight = pool.submit(Sight.of, frame, self._detector, self._pest_detector)
-                in_flight.append((feed, frame, fix, sight))
+                in_flight.append((feed, frame, fix, pool.submit(self._see, frame)))
                 if len(in_flight) > FRAMES_IN_FLIGHT:
                     self._map(*in_flight.popleft())
                 yield time_ns
@@ -52,6 +48,13 @@ class Survey:
         if self.patrol.started_ns is None or is_off_rows:
             cause = max(self.troubles, key=self.troubles.__getitem__, default="it has no frames")
             raise PatrolError(f"{self._bag.path}: no frame could be placed on a row: {cause}")
+
+    def _see(self, frame: Frame) -> Sight:
+        detectors = self._idle.get()
+        try:
+            return Sight.of(frame, detectors)
+        finally:
+            self._idle.put(detectors)
 
     def _map(self, feed: CameraFeed, frame: Frame, fix: Fix, sight: Future[Sight]) -> None:
         try:

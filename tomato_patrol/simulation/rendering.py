@@ -1,7 +1,8 @@
 """What a camera that squarely faces the rows sees of them."""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -29,6 +30,8 @@ STRIP_STEP_M = 2
 STRIP_TOP_M = CANOPY_HEIGHTS_M[1] + 0.1
 STRIP_BOTTOM_M = CANOPY_HEIGHTS_M[0] - 0.1
 
+SpriteMaker = Callable[[Leaf, int, float], tuple[np.ndarray, np.ndarray]]
+
 
 def simulated_lens(width: int, height: int) -> Intrinsics:
     focal = width / 2 / math.tan(HORIZONTAL_FOV / 2)
@@ -41,8 +44,9 @@ class Renderer:
     def __init__(self, greenhouse: Greenhouse, lens: Intrinsics) -> None:
         self._greenhouse = greenhouse
         self._lens = lens
-        self._strip = lru_cache(maxsize=24)(self._paint_strip)
-        self._sprite = lru_cache(maxsize=4096)(_make_sprite)
+        # A cached method would form a cycle, and keep a finished renderer's strips in memory.
+        sprites = lru_cache(maxsize=4096)(_make_sprite)
+        self._strip = lru_cache(maxsize=24)(partial(_paint_strip, greenhouse, sprites))
 
     def render(self, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The picture, and exact depth in metres at half its size."""
@@ -114,21 +118,28 @@ class Renderer:
         seen = (self._lens.project(points) * self._lens.size_wh - 0.5).astype(np.float32)
         return cv2.warpAffine(strip, cv2.getAffineTransform(pixels, seen), self._lens.size_wh)
 
-    def _paint_strip(
-        self, row: Row, side: Side, layers: tuple[int, ...], metres: range, per_metre: int
-    ) -> np.ndarray:
-        rows = round((STRIP_TOP_M - STRIP_BOTTOM_M) * per_metre)
-        strip = np.zeros((rows, len(metres) * per_metre, 4), np.uint8)
-        for layer in layers:
-            for hung in self._greenhouse.foliage(row, side, layer, metres):
-                sprite, mask = self._sprite(hung.leaf, per_metre, LAYER_BRIGHTNESS[layer])
-                left = round((hung.along_m - metres.start) * per_metre - mask.shape[1] / 2)
-                top = round((STRIP_TOP_M - hung.height_m) * per_metre - mask.shape[0] / 2)
-                target = strip[top : top + mask.shape[0], left : left + mask.shape[1]]
-                # Leaves that the strip's edge would cut are out of view.
-                if min(left, top) >= 0 and target.shape == sprite.shape:
-                    cv2.copyTo(sprite, mask, target)
-        return strip
+
+def _paint_strip(
+    greenhouse: Greenhouse,
+    make_sprite: SpriteMaker,
+    row: Row,
+    side: Side,
+    layers: tuple[int, ...],
+    metres: range,
+    per_metre: int,
+) -> np.ndarray:
+    rows = round((STRIP_TOP_M - STRIP_BOTTOM_M) * per_metre)
+    strip = np.zeros((rows, len(metres) * per_metre, 4), np.uint8)
+    for layer in layers:
+        for hung in greenhouse.foliage(row, side, layer, metres):
+            sprite, mask = make_sprite(hung.leaf, per_metre, LAYER_BRIGHTNESS[layer])
+            left = round((hung.along_m - metres.start) * per_metre - mask.shape[1] / 2)
+            top = round((STRIP_TOP_M - hung.height_m) * per_metre - mask.shape[0] / 2)
+            target = strip[top : top + mask.shape[0], left : left + mask.shape[1]]
+            # Leaves that the strip's edge would cut are out of view.
+            if min(left, top) >= 0 and target.shape == sprite.shape:
+                cv2.copyTo(sprite, mask, target)
+    return strip
 
 
 def _make_sprite(leaf: Leaf, per_metre: int, brightness: float) -> tuple[np.ndarray, np.ndarray]:

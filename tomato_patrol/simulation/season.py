@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tomato_patrol.camera.models import Detectors
 from tomato_patrol.inference.detector import Detector
 from tomato_patrol.mapping.patrol import Conditions, Patrol
 from tomato_patrol.replay.bag import Bag
@@ -33,7 +34,7 @@ def survey_briefly(
         path = Path(folder) / "bag"
         write_bag(record(brief, greenhouse, start_ns, _driving_in(brief)), path)
         with closing(Bag(path)) as bag:
-            survey = Survey(bag, detector, conditions, Rig())
+            survey = Survey(bag, [Detectors(detector)], conditions, Rig())
             for _ in survey.run():
                 pass
     return survey.patrol
