@@ -88,6 +88,10 @@ def test_a_bag_cut_off_by_a_power_failure_gives_what_was_written(short_bag, padd
     assert file.read_bytes() == cut
 
 
+def test_a_file_may_be_named_in_capitals(short_bag):
+    assert len(stamps((short_bag / "short.mcap").rename(short_bag / "MY DRIVE.MCAP"))) == 20
+
+
 def test_a_folder_named_like_a_ros_1_bag_is_still_a_rosbag2(short_bag):
     assert len(stamps(short_bag.rename(short_bag.with_suffix(".bag")))) == 20
 

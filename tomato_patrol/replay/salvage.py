@@ -18,7 +18,7 @@ BARE_ENDING = RECORD_HEAD.pack(FOOTER, 20) + bytes(20) + MCAP_MAGIC
 def readable_paths(bag: Path, scratch: Path) -> list[Path]:
     """The bag itself if it is whole; else its storage files, with mended copies of cut ones."""
     if not bag.is_dir():
-        return [_mended(bag, scratch)]
+        return [_mended(_in_lower_case(bag, scratch), scratch)]
     # The recorder writes its metadata last. The reader takes any name with .bag for ROS 1.
     metadata = bag / "metadata.yaml"
     is_described = metadata.exists() and metadata.stat().st_size and bag.suffix != ".bag"
@@ -35,6 +35,15 @@ def readable_paths(bag: Path, scratch: Path) -> list[Path]:
     files.sort(key=lambda path: [int(number) for number in re.findall(r"\d+", path.stem)])
     mended = [_mended(path, scratch) for path in files]
     return [bag] if (is_described and mended == files) or not files else mended
+
+
+def _in_lower_case(path: Path, scratch: Path) -> Path:
+    """The reader goes by the suffix, and knows no DRIVE.MCAP."""
+    if path.suffix == path.suffix.lower():
+        return path
+    link = (scratch / path.name).with_suffix(path.suffix.lower())
+    link.symlink_to(path.absolute())
+    return link
 
 
 def _unpacked(path: Path, scratch: Path) -> Path:
