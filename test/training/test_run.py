@@ -7,55 +7,20 @@ import socket
 import subprocess
 import sys
 
-import cv2
 import numpy as np
 import pytest
 import torch
+from shapes import training
 
 from tomato_patrol.cli.main import main
 from tomato_patrol.inference.backends.cpu import CpuBackend
+from tomato_patrol.inference.calibration import Calibration
 from tomato_patrol.inference.model_file import DEFAULT_MODEL, ModelFile
-from tomato_patrol.networks.yolov5 import Architecture, YoloV5
+from tomato_patrol.networks.architectures import build
 from tomato_patrol.training import run
 from tomato_patrol.training.checkpoint import Checkpoint, load_network
 from tomato_patrol.training.learner import Learner
 from tomato_patrol.training.transfer import transfer
-
-RECIPE = """
-input_wh: [96, 96]
-scene_size: 96
-batch_size: 8
-learning_rate: 0.004
-scenes: {single: 1, mosaic: 0, collage: 0}
-"""
-
-
-@pytest.fixture(scope="module")
-def shapes(tmp_path_factory):
-    folder, rng = tmp_path_factory.mktemp("shapes"), np.random.default_rng(0)
-    (folder / "data.yaml").write_text("{train: train, val: val, names: [Disc, Square]}")
-    for split, count in (("train", 32), ("val", 10)):
-        (folder / split).mkdir()
-        for number in range(count):
-            picture = rng.integers(0, 60, (96, 96, 3), np.uint8)
-            x, y = rng.integers(30, 66, 2).tolist()
-            if number % 2:
-                cv2.rectangle(
-                    picture, (x - 18, y - 18), (x + 18, y + 18), (255, 80, 80), cv2.FILLED
-                )
-            else:
-                cv2.circle(picture, (x, y), 18, (80, 255, 255), cv2.FILLED)
-            cv2.imwrite(str(folder / split / f"{number}.png"), picture)
-            (folder / split / f"{number}.txt").write_text(
-                f"{number % 2} {x / 96} {y / 96} 0.38 0.38"
-            )
-    return folder
-
-
-def training(shapes, out, settings):
-    config = out.with_suffix(".yaml")
-    config.write_text(RECIPE + settings)
-    return ["train", str(shapes), "--out", str(out), "--config", str(config)]
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +35,7 @@ def trained(shapes, tmp_path_factory):
 def test_a_retrained_model_has_learned_and_needs_no_settings(trained, shapes, cli, tmp_path):
     card = ModelFile.load(trained / "model.onnx").card
     assert (card.classes, card.input_wh) == (("disc", "square"), (96, 96))
+    assert card.calibration != Calibration()
     mean = next(
         line
         for line in cli("evaluate", trained / "model.onnx", shapes).splitlines()
@@ -100,10 +66,16 @@ def test_the_model_file_holds_the_checkpoints_network_and_no_path(trained):
     assert b"site-packages" not in model.content
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(shapes, tmp_path, monkeypatch, cli):
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [("", []), ("optimizer: sgd\nanchors: kmeans\nmulti_scale: [64, 96]", ["--scratch"])],
+)
+def test_an_interrupted_run_resumes_to_the_same_weights(
+    settings, options, shapes, tmp_path, monkeypatch, cli
+):
     monkeypatch.setattr("tomato_patrol.cli.training.export", lambda *_: None)
     monkeypatch.setattr(run, "VALIDATIONS", 2)
-    cli(*training(shapes, tmp_path / "whole", "epochs: 2"))
+    cli(*training(shapes, tmp_path / "whole", f"epochs: 2\n{settings}"), *options)
 
     step = Learner.step
 
@@ -112,10 +84,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(shapes, tmp_path, monkey
             raise KeyboardInterrupt
         return step(learner, batch, number, progress)
 
-    arguments = training(shapes, tmp_path / "parts", "epochs: 2")
+    arguments = training(shapes, tmp_path / "parts", f"epochs: 2\n{settings}")
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(Learner, "step", interrupted_step)
-        main(arguments)
+        main([*arguments, *options])
     assert Checkpoint.load(tmp_path / "parts/checkpoint.safetensors").notes["steps"] == "4"
     cli(*arguments, "--resume")
     whole, parts = (
@@ -140,7 +112,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(shapes, tmp_path, refusal):
 
 def test_fine_tuning_keeps_known_classes_in_any_order():
     card, shipped = load_network(DEFAULT_MODEL)
-    network = YoloV5(Architecture.named(card.architecture), 3)
+    network = build(card.architecture, 3)
     transfer(DEFAULT_MODEL, network, ("gray_mold", "late_blight", "healthy"))
     picture = torch.randint(0, 255, (1, 64, 64, 3), dtype=torch.uint8)
     before, after = (each.eval().head.decode(each(picture))[1] for each in (shipped, network))

@@ -35,16 +35,18 @@ def train(
     checkpoint = out / CHECKPOINT_NAME
     if checkpoint.exists() and not resume:
         raise PatrolError(f"{checkpoint}: exists; continue it with --resume, or use another --out")
+    if resume and not checkpoint.exists():
+        raise PatrolError(f"{checkpoint}: no such file, so there is nothing to resume")
     if start and scratch:
         raise PatrolError("--start and --scratch exclude each other")
-    recipe = Recipe.load(config) if config else Recipe()
-    if minutes is not None:
-        recipe = Recipe.parse({**dict(recipe), "minutes": minutes}, "--minutes")
+    recipe = Recipe.chosen(config, minutes)
     origin = None if scratch or resume else start or DEFAULT_MODEL
     data = TrainingData.read(datasets, background, rename)
     run = TrainingRun(data, recipe, checkpoint, origin)
-    if resume:
-        run.resume()
+    if origin and run.has_random_backbone and run.team.leads:
+        print(
+            f"note: {origin} has another backbone, so that of {recipe.architecture} starts random"
+        )
     run.finish()
     if run.team.leads:
         export(checkpoint, out / "model.onnx")

@@ -6,7 +6,10 @@ from timm.models.efficientvit_mit import EfficientVitBlock, efficientvit_b0
 from torch import Tensor, nn
 
 from tomato_patrol.networks.attention import LinearAttention
-from tomato_patrol.networks.blocks import C3, ConvBlock
+from tomato_patrol.networks.blocks import C3, ConvBlock, residual_unit
+
+DARKNET_WIDTHS = [32, 64, 128, 256, 512, 1024]
+DARKNET_DEPTHS = [1, 2, 8, 8, 4]
 
 
 class Backbone(nn.Module):
@@ -39,3 +42,15 @@ def csp_darknet(widths: list[int], depths: list[int]) -> Backbone:
         for (inputs, outputs), depth in zip(pairwise(widths), depths, strict=True)
     ]
     return Backbone(ConvBlock(3, widths[0], 6, 2), nn.Sequential(*stages), widths[-3:])
+
+
+def darknet53() -> Backbone:
+    """YOLOv3's backbone."""
+    widths = DARKNET_WIDTHS
+    stages = [
+        nn.Sequential(
+            ConvBlock(inputs, outputs, 3, 2), *(residual_unit(outputs) for _ in range(depth))
+        )
+        for (inputs, outputs), depth in zip(pairwise(widths), DARKNET_DEPTHS, strict=True)
+    ]
+    return Backbone(ConvBlock(3, widths[0], 3), nn.Sequential(*stages), widths[-3:])

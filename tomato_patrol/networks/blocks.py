@@ -1,4 +1,4 @@
-"""The building blocks of YOLOv5."""
+"""The building blocks of YOLOv3 and YOLOv5."""
 
 import torch
 from torch import Tensor, nn
@@ -17,15 +17,20 @@ class ConvBlock(nn.Module):
 
 
 class Bottleneck(nn.Module):
-    def __init__(self, channels: int, shortcut: bool) -> None:
+    def __init__(self, channels: int, shortcut: bool, squeeze: int = 1) -> None:
         super().__init__()
-        self.mix = ConvBlock(channels, channels)
-        self.spread = ConvBlock(channels, channels, 3)
+        self.mix = ConvBlock(channels, channels // squeeze)
+        self.spread = ConvBlock(channels // squeeze, channels, 3)
         self.shortcut = shortcut
 
     def forward(self, features: Tensor) -> Tensor:
         change: Tensor = self.spread(self.mix(features))
         return features + change if self.shortcut else change
+
+
+def residual_unit(channels: int) -> Bottleneck:
+    """Darknet's, which works on half of the channels."""
+    return Bottleneck(channels, shortcut=True, squeeze=2)
 
 
 class C3(nn.Module):

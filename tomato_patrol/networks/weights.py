@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from tomato_patrol.errors import blame
-from tomato_patrol.networks.yolov5 import Architecture, YoloV5
+from tomato_patrol.networks.architectures import build
+from tomato_patrol.networks.network import Network
 
 GRAPH_PREFIX = "network."
 
@@ -22,8 +23,8 @@ def weights_in_graph(content: bytes) -> dict[str, Tensor]:
 
 def restore(
     architecture: str, class_count: int, weights: dict[str, Tensor], source: Path
-) -> YoloV5:
-    network = YoloV5(Architecture.named(architecture), class_count)
+) -> Network:
+    network = build(architecture, class_count)
     with blame(source, RuntimeError):
         network.load_state_dict(weights)
     return network

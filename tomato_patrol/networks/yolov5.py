@@ -15,6 +15,7 @@ from tomato_patrol.networks.backbones import csp_darknet, efficientvit
 from tomato_patrol.networks.blocks import C3, SPPF, ConvBlock
 from tomato_patrol.networks.carafe import Carafe
 from tomato_patrol.networks.head import AnchorHead
+from tomato_patrol.networks.network import Network
 
 DEPTH_AND_WIDTH = {
     "p": (0.33, 0.1875),
@@ -24,9 +25,6 @@ DEPTH_AND_WIDTH = {
     "l": (1.0, 1.0),
     "x": (1.33, 1.25),
 }
-RUN_PX = 32
-IMAGENET_MEAN_RGB = (123.675, 116.28, 103.53)
-IMAGENET_DEVIATION_RGB = (58.395, 57.12, 57.375)
 
 
 @dataclass(frozen=True)
@@ -41,16 +39,14 @@ class Architecture:
         match = re.fullmatch(r"yolov5([pnsmlx])(?:-(v)?(c)?(w)?)?", name)
         if match is None:
             raise PatrolError(
-                f"unknown architecture '{name}'; expected yolov5, a size (p, n, s, m, l or x) "
+                f"unknown architecture '{name}'; expected yolov3, yolov3-improved, or "
+                "yolov5, a size (p, n, s, m, l or x) "
                 "and any of the switches -vcw, as in yolov5n-vcw or yolov5s-c"
             )
         return cls(match[1], bool(match[2]), bool(match[3]), bool(match[4]))
 
 
-class YoloV5(nn.Module):
-    mean: Tensor
-    deviation: Tensor
-
+class YoloV5(Network):
     def __init__(self, architecture: Architecture, class_count: int) -> None:
         super().__init__()
         depth_factor, width_factor = DEPTH_AND_WIDTH[architecture.size]
@@ -64,8 +60,6 @@ class YoloV5(nn.Module):
                 return nn.Upsample(scale_factor=2)
             return Carafe(channels, 3, 16) if architecture.size == "p" else Carafe(channels)
 
-        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN_RGB).view(3, 1, 1))
-        self.register_buffer("deviation", torch.tensor(IMAGENET_DEVIATION_RGB).view(3, 1, 1))
         self.backbone = efficientvit() if architecture.efficientvit else csp_darknet(widths, depths)
         c3, c4, c5 = self.backbone.channels
         self.sppf = SPPF(c5, p5)
@@ -81,22 +75,10 @@ class YoloV5(nn.Module):
         self.bottom_up5 = C3(2 * p4, p5, depth)
         self.head = AnchorHead([p3, p4, p5], class_count)
 
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        """The head's logits for batch x height x width x RGB bytes, sides a multiple of 32."""
-        return self.logits(self.features(pictures))
-
-    def features(self, pictures: Tensor) -> list[Tensor]:
-        # In runs of pixels: arithmetic on rows of three is slow, and so is swapping axes twice.
-        runs = pictures.to(self.mean.dtype).reshape(-1, 3 * RUN_PX)
-        mean, deviation = (each.flatten().repeat(RUN_PX) for each in (self.mean, self.deviation))
-        pixels = ((runs - mean) / deviation).reshape(pictures.shape)
-        return self.backbone(pixels.permute(0, 3, 1, 2))
-
-    def logits(self, features: list[Tensor]) -> list[Tensor]:
-        c3, c4, c5 = features
+    def pyramid(self, c3: Tensor, c4: Tensor, c5: Tensor) -> list[Tensor]:
         lateral5 = self.lateral5(self.sppf(c5))
         lateral4 = self.lateral4(self.top_down4(torch.cat([self.up5(lateral5), c4], 1)))
         p3 = self.top_down3(torch.cat([self.up4(lateral4), c3], 1))
         p4 = self.bottom_up4(torch.cat([self.down3(p3), lateral4], 1))
         p5 = self.bottom_up5(torch.cat([self.down4(p4), lateral5], 1))
-        return self.head([p3, p4, p5])
+        return [p3, p4, p5]

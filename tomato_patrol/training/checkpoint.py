@@ -11,8 +11,8 @@ from tomato_patrol.errors import blame
 from tomato_patrol.files import replacing
 from tomato_patrol.inference.card import METADATA_KEY, ModelCard
 from tomato_patrol.inference.model_file import ModelFile, read_card
+from tomato_patrol.networks.network import Network
 from tomato_patrol.networks.weights import restore, weights_in_graph
-from tomato_patrol.networks.yolov5 import YoloV5
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Checkpoint:
         return cls(read_card(notes, path), parts, notes)
 
 
-def load_network(path: Path) -> tuple[ModelCard, YoloV5]:
+def load_network(path: Path) -> tuple[ModelCard, Network]:
     """From a model file or a checkpoint."""
     if path.suffix.lower() == ".onnx":
         model = ModelFile.load(path)

@@ -13,11 +13,11 @@ from torch.export import Dim
 
 from tomato_patrol.files import replacing
 from tomato_patrol.inference.card import METADATA_KEY, STRIDE, ModelCard
-from tomato_patrol.networks.yolov5 import YoloV5
+from tomato_patrol.networks.network import Network
 
 
 class _Decoded(nn.Module):
-    def __init__(self, network: YoloV5) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
@@ -25,7 +25,7 @@ class _Decoded(nn.Module):
         return self.network.head.decode(self.network(pictures))
 
 
-def export(card: ModelCard, network: YoloV5, path: Path) -> None:
+def export(card: ModelCard, network: Network, path: Path) -> None:
     """The graph takes any batch and any size in whole cells."""
     example = torch.zeros(2, 4 * STRIDE, 5 * STRIDE, 3, dtype=torch.uint8)
     sides = {axis: STRIDE * Dim(name, min=2) for axis, name in ((1, "rows"), (2, "columns"))}

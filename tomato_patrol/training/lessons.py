@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from tomato_patrol.errors import blame
 from tomato_patrol.files import replacing
-from tomato_patrol.networks.yolov5 import IMAGENET_DEVIATION_RGB, IMAGENET_MEAN_RGB
+from tomato_patrol.networks.network import IMAGENET_DEVIATION_RGB, IMAGENET_MEAN_RGB
 from tomato_patrol.photos import read_photo
 from tomato_patrol.training.scenes import NO_PHOTO
 

@@ -30,7 +30,7 @@ def _relight(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     saturation, contrast = rng.uniform(0.65, 1.35), rng.uniform(0.8, 1.2)
     brightness = rng.uniform(0.2, 0.6) if rng.random() < 0.12 else rng.uniform(0.7, 1.2)
     tint = rng.uniform(0.92, 1.08, 3)
-    if rng.random() < 0.1:
+    if rng.random() < 0.15:
         tint *= GROW_LIGHT_BGR ** rng.uniform(0.4, 1.3)
     mixing = contrast * (saturation * np.eye(3) + (1 - saturation) * LUMA_BGR)
     colour_map = np.column_stack([mixing, np.full(3, 110 * (1 - contrast))])

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from tomato_patrol.labels import HEALTHY
+from tomato_patrol.networks.architectures import uses_wise_iou
 from tomato_patrol.networks.head import FIRST_CLASS, OBJECTNESS, STRIDES, decode_boxes
-from tomato_patrol.networks.yolov5 import Architecture
 from tomato_patrol.training.batches import Batch
 from tomato_patrol.training.box_losses import CompleteIou, WiseIou
 from tomato_patrol.training.recipe import Recipe
@@ -25,15 +25,14 @@ class DetectionLoss(nn.Module):
     def __init__(self, recipe: Recipe, classes: tuple[str, ...], anchors_wh: Tensor) -> None:
         super().__init__()
         self._recipe = recipe
-        wise = Architecture.named(recipe.architecture).wise_iou
-        self.box_loss = WiseIou() if wise else CompleteIou()
+        self.box_loss = WiseIou() if uses_wise_iou(recipe.architecture) else CompleteIou()
         diseases = [index for index, label in enumerate(classes) if label != HEALTHY]
         self.register_buffer("disease_ids", torch.tensor(diseases), persistent=False)
         self._anchors_at = cache(partial(_list_anchors, anchors_wh))
 
     def forward(self, levels: list[Tensor], batch: Batch) -> Tensor:
         logits = torch.cat([level.flatten(1, 3) for level in levels], 1).float()
-        all_anchors = self._anchors_at(batch.pictures.shape[1])
+        all_anchors = self._anchors_at(batch.pictures.shape[1], logits.device)
         assigned = (batch.scene_ids, batch.anchor_ids)
         found, anchors = logits[assigned], all_anchors[batch.anchor_ids]
         count = max(len(found), 1)
@@ -69,11 +68,11 @@ class DetectionLoss(nn.Module):
         return -torch.log1p(-strongest.clamp(max=0.999)).sum()
 
 
-def _list_anchors(anchors_wh: Tensor, scene_size: int) -> Tensor:
+def _list_anchors(anchors_wh: Tensor, scene_size: int, device: torch.device) -> Tensor:
     """For each: cell x, cell y, width, height, stride, objectness weight."""
     rows = []
     for stride, sizes, weight in zip(STRIDES, anchors_wh.tolist(), LEVEL_WEIGHTS, strict=True):
         cells = range(scene_size // stride)
         share = weight / (len(cells) ** 2 * len(sizes))
         rows += [(x, y, *size, stride, share) for y in cells for x in cells for size in sizes]
-    return anchors_wh.new_tensor(rows)
+    return torch.tensor(rows, device=device)

@@ -1,26 +1,39 @@
-"""A network in training, with the probe that compares its backbone to the teacher."""
+"""A network in training: its loss, and the probe that compares its backbone to the teacher."""
 
+import torch
 from torch import Tensor, nn
 
-from tomato_patrol.networks.yolov5 import YoloV5
+from tomato_patrol.networks.network import Network
+from tomato_patrol.training.batches import Batch
 from tomato_patrol.training.lessons import CHANNELS
+from tomato_patrol.training.loss import DetectionLoss
+from tomato_patrol.training.recipe import Recipe
 
 
 class Pupil(nn.Module):
-    def __init__(self, network: YoloV5, taught: bool) -> None:
+    def __init__(self, network: Network, classes: tuple[str, ...], recipe: Recipe) -> None:
         super().__init__()
-        self.network = network
+        self._teacher_weight = recipe.teacher_weight
+        self.network = network.train()
+        for layers in [network.backbone.stem, *network.backbone.stages][: recipe.frozen_stages]:
+            layers.eval().requires_grad_(False)
+        self.loss = DetectionLoss(recipe, classes, network.head.anchors_wh)
         # Linear, so that the backbone itself must hold what the teacher sees.
-        widths = network.backbone.channels[1:] if taught else []
+        widths = network.backbone.channels[1:] if recipe.teacher else []
         self.probe = nn.ModuleList(nn.Conv2d(width, CHANNELS, 1) for width in widths)
 
-    def forward(self, pictures: Tensor, lessons: Tensor) -> tuple[list[Tensor], Tensor | float]:
-        """The head's logits, and the mean cosine distance from the teacher's features."""
-        features = self.network.features(pictures)
+    def forward(self, batch: Batch) -> Tensor:
+        features = self.network.features(batch.pictures)
         logits = self.network.logits(features)
+        with torch.autocast(batch.pictures.device.type, enabled=False):
+            loss: Tensor = self.loss(logits, batch)
         if not self.probe:
-            return logits, 0.0
+            return loss
+        return loss + self._teacher_weight * self._disagreement(features, batch.lessons)
+
+    def _disagreement(self, features: list[Tensor], lessons: Tensor) -> Tensor:
+        """The mean cosine distance from the teacher's features."""
         fine, coarse = (layer(each) for layer, each in zip(self.probe, features[1:], strict=True))
         guess = fine + nn.functional.interpolate(coarse, scale_factor=2, mode="bilinear")
         directions = nn.functional.normalize(guess.float().permute(0, 2, 3, 1), dim=-1)
-        return logits, (lessons.norm(dim=-1) - (directions * lessons).sum(-1)).mean()
+        return (lessons.norm(dim=-1) - (directions * lessons).sum(-1)).mean()

@@ -1,5 +1,9 @@
 """Everything that decides a training run. `--config FILE` overrides these defaults."""
 
+import math
+from pathlib import Path
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from tomato_patrol.inference.card import InputSide
@@ -25,6 +29,8 @@ class Recipe(Settings):
     scene_size: InputSide = 352
     # In place of that, a new side from this range every ten batches.
     multi_scale: tuple[InputSide, InputSide] | None = None
+    # Those of the starting model, or nine by k-means on the boxes of the training scenes.
+    anchors: Literal["keep", "kmeans"] = "keep"
 
     epochs: PositiveInt = 30
     # Fits the whole schedule into this time, in place of `epochs`.
@@ -32,8 +38,11 @@ class Recipe(Settings):
     batch_size: int = Field(16, ge=2)
     seed: int = Field(0, ge=0)
 
-    # AdamW, with a linear warm-up and a cosine decay.
+    # Either has a linear warm-up and a cosine decay. SGD is YOLOv5's, and wants a rate near 0.01.
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    momentum: float = Field(0.9, gt=0, lt=1)
     learning_rate: PositiveFloat = 8e-4
+    # These two spare a backbone that has learned before; a random one ignores them.
     backbone_rate_factor: NonNegativeFloat = 0.5
     # The backbone's first stages, counting its stem, that stay as they are: they are the slowest.
     frozen_stages: int = Field(2, ge=0, le=5)
@@ -51,5 +60,25 @@ class Recipe(Settings):
     teacher_weight: NonNegativeFloat = 0.3
 
     scenes: Scenes = Scenes()
+    # What a patrol's light and motion do to a picture, or the seven of Hu et al. 2023.
+    augmentation: Literal["patrol", "paper"] = "patrol"
     # How often a photo is drawn, by the prefix of its name; any other prefix weighs 1.
     setting_weights: dict[str, NonNegativeFloat] = Field({"field": 6.0, "drawn": 1.2})
+
+    @classmethod
+    def chosen(cls, config: Path | None, minutes: float | None) -> "Recipe":
+        """By the options `--config` and `--minutes`."""
+        recipe = cls.load(config) if config else cls()
+        if minutes is None:
+            return recipe
+        return cls.parse({**dict(recipe), "minutes": minutes}, "--minutes")
+
+    def for_random_backbone(self) -> "Recipe":
+        """Random layers have nothing to keep, so none is frozen or slowed."""
+        return self.model_copy(update={"frozen_stages": 0, "backbone_rate_factor": 1.0})
+
+    def progress(self, steps: int, elapsed_s: float, photo_count: int, members: int = 1) -> float:
+        """The share of the schedule that is done."""
+        if self.minutes:
+            return min(elapsed_s / (60 * self.minutes), 1.0)
+        return steps / (self.epochs * math.ceil(photo_count / (self.batch_size * members)))

@@ -1,57 +1,57 @@
 """A training run: its schedule, validation and checkpoints."""
 
-import itertools
 import math
-import os
 import time
 from pathlib import Path
+from typing import cast
 
 import torch
 from rich.progress import Progress, TimeElapsedColumn
-from torch.utils.data import DataLoader
 
 from tomato_patrol.errors import PatrolError
-from tomato_patrol.evaluation import scoring
-from tomato_patrol.inference.backends.cuda import TorchBackend
-from tomato_patrol.inference.card import ModelCard, ModelIdentity
-from tomato_patrol.inference.detector import Detector
-from tomato_patrol.networks.yolov5 import Architecture, YoloV5
-from tomato_patrol.training.batches import Batch, Batches
+from tomato_patrol.networks.architectures import build
+from tomato_patrol.networks.network import Network
+from tomato_patrol.training.anchors import fit_anchors
+from tomato_patrol.training.batches import Batches, stream
 from tomato_patrol.training.checkpoint import Checkpoint
+from tomato_patrol.training.composer import Composer
 from tomato_patrol.training.learner import Learner
 from tomato_patrol.training.lessons import Lessons
+from tomato_patrol.training.pupil import Pupil
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.sources import TrainingData
 from tomato_patrol.training.team import Team
-from tomato_patrol.training.thresholds import choose_thresholds
 from tomato_patrol.training.transfer import transfer
+from tomato_patrol.training.validation import untuned_card, validate
 
 CHECKPOINT_PERIOD_S = 60.0
 STEPS_BETWEEN_READINGS = 10
 VALIDATIONS = 8
-UNTUNED_THRESHOLD = 0.4
 
 
 class TrainingRun:
     def __init__(self, data: TrainingData, recipe: Recipe, path: Path, start: Path | None) -> None:
-        """`path` is where the checkpoint goes; `start` is a model or checkpoint to fine-tune."""
+        """Continues the checkpoint at `path` if there is one. `start` is a model to fine-tune."""
         self._data, self._recipe, self._path = data, recipe, path
         self.team = Team()
-        classes = data.train.classes
+        classes, composer = data.train.classes, Composer(data, recipe)
+        self._card = untuned_card(recipe, classes)
+        self._steps, self._elapsed_s = 0, 0.0
         torch.manual_seed(recipe.seed)
-        network = YoloV5(Architecture.named(recipe.architecture), len(classes))
-        if start:
-            transfer(start, network, classes)
-        self._batches = Batches(data, recipe, network.head.anchors_wh.numpy(), self._lessons())
-        self._learner = Learner(network, classes, recipe, self.team)
-        self._card = ModelCard(
-            architecture=recipe.architecture,
-            thresholds=dict.fromkeys(classes, UNTUNED_THRESHOLD),
-            input_wh=recipe.input_wh,
-            coarsest_pixel_m=recipe.coarsest_pixel_m,
-        )
-        self._steps = 0
-        self._elapsed_s = 0.0
+        network = build(recipe.architecture, len(classes))
+        saved = Checkpoint.load(path) if path.exists() else None
+        if saved:
+            self._resume(saved, network)
+        else:
+            self.has_random_backbone = not (start and transfer(start, network, classes))
+            if recipe.anchors == "kmeans":
+                fit_anchors(network.head, composer)
+        if self.has_random_backbone:
+            recipe = recipe.for_random_backbone()
+        self._batches = Batches(composer, network.head.anchors_wh.numpy(), self._lessons())
+        self._learner = Learner(Pupil(network, classes, recipe), recipe, self.team)
+        if saved:
+            self._learner.restore(saved.parts)
 
     def _lessons(self) -> Lessons | None:
         if self._recipe.teacher is None:
@@ -60,15 +60,15 @@ class TrainingRun:
         with self.team.leader_first():
             return Lessons.of(self._recipe.teacher, photos, self._path.parent, self.team.device)
 
-    def resume(self) -> None:
-        checkpoint = Checkpoint.load(self._path)
+    def _resume(self, checkpoint: Checkpoint, network: Network) -> None:
         if Recipe.model_validate_json(checkpoint.notes["recipe"]) != self._recipe:
             raise PatrolError(
                 f"{self._path}: was trained with other settings; repeat those to resume"
             )
         if checkpoint.card.classes != self._card.classes:
             raise PatrolError(f"{self._path}: was trained on other classes")
-        self._learner.restore(checkpoint.parts)
+        network.head.anchors_wh.copy_(checkpoint.parts["network"]["head.anchors_wh"])
+        self.has_random_backbone = checkpoint.notes.get("backbone") == "random"
         self._card = checkpoint.card
         self._steps = int(checkpoint.notes["steps"])
         self._elapsed_s = float(checkpoint.notes["elapsed_s"])
@@ -79,7 +79,7 @@ class TrainingRun:
         columns = (*Progress.get_default_columns(), TimeElapsedColumn())
         with Progress(*columns, disable=not self.team.leads) as bar:
             task = bar.add_task("training", total=1.0)
-            for batch in self._loader():
+            for batch in stream(self._batches, self._steps, self.team):
                 before = self._progress
                 if before >= 1:
                     break
@@ -100,11 +100,8 @@ class TrainingRun:
 
     @property
     def _progress(self) -> float:
-        recipe = self._recipe
-        if recipe.minutes:
-            return min(self._elapsed_s / (60 * recipe.minutes), 1.0)
-        steps_per_epoch = math.ceil(len(self._data.train.examples) / self._scenes_per_step)
-        return self._steps / (recipe.epochs * steps_per_epoch)
+        photo_count = len(self._data.train.examples)
+        return self._recipe.progress(self._steps, self._elapsed_s, photo_count, self.team.size)
 
     @property
     def _scenes_per_step(self) -> int:
@@ -112,17 +109,6 @@ class TrainingRun:
 
     def _is_time_to_validate(self, before: float) -> bool:
         return int(before * VALIDATIONS) < int(self._progress * VALIDATIONS) < VALIDATIONS
-
-    def _loader(self) -> DataLoader[Batch]:
-        on_gpu = self._learner.device.type == "cuda"
-        return DataLoader(
-            self._batches,
-            batch_size=None,
-            sampler=itertools.count(self._steps * self.team.size + self.team.rank, self.team.size),
-            # On a CPU, workers would only take cores from the network.
-            num_workers=min(len(os.sched_getaffinity(0)) - 1, 12) if on_gpu else 0,
-            pin_memory=on_gpu,
-        )
 
     def _describe(self, loss: float) -> str:
         self._require(math.isfinite(loss))
@@ -145,27 +131,13 @@ class TrainingRun:
         if not self.team.leads:
             return
         if validate_into:
-            validate_into.print(self._validate(), highlight=False, markup=False)
+            average = cast(Network, self._learner.average)
+            self._card, scores = validate(average, self._card, self._recipe, self._data.val)
+            validate_into.print(f"{self._progress:4.0%}  {scores}", highlight=False, markup=False)
         notes = {
             "recipe": self._recipe.model_dump_json(),
+            "backbone": "random" if self.has_random_backbone else "learned",
             "steps": str(self._steps),
             "elapsed_s": str(self._elapsed_s),
         }
         Checkpoint(self._card, self._learner.state(), notes).save(self._path)
-
-    def _validate(self) -> str:
-        backend = TorchBackend(self._learner.average)
-        lowest = dict.fromkeys(self._card.classes, scoring.RANKING_MIN_SCORE)
-        ranking = self._card.model_copy(update={"thresholds": lowest})
-        identity = ModelIdentity(name="in training", card=ranking)
-        detector = Detector(identity, backend, tile=self._recipe.scenes.tile > 0)
-        attempts = scoring.attempt_all(detector, self._data.val)
-        thresholds = choose_thresholds(attempts, self._card.classes)
-        self._card = self._card.model_copy(update={"thresholds": thresholds})
-        means = {
-            setting: scoring.mean_precision(precisions.values())
-            for setting, group in scoring.by_setting(attempts).items()
-            if (precisions := scoring.average_precisions(group))
-        }
-        scores = ", ".join(f"{name} {m.ap50:.1f} / {m.ap50_95:.1f}" for name, m in means.items())
-        return f"{self._progress:4.0%}  val mAP50 / mAP50:95: {scores}"

@@ -1,13 +1,38 @@
 """The photos that a run learns from and is checked on. It never opens a test split."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tomato_patrol.datasets.examples import Example, Split, merge_splits
 from tomato_patrol.datasets.reading import read_dataset
 from tomato_patrol.datasets.renaming import Renames
 from tomato_patrol.errors import PatrolError
-from tomato_patrol.photos import find_photos
+from tomato_patrol.photos import find_photos, read_photo
+from tomato_patrol.training.scenes import Photo
+
+CACHE_BYTES = 2 << 30  # of decoded photos in each loader; the rest stream from disk
+
+
+class PhotoCache:
+    def __init__(self, examples: list[Example]) -> None:
+        self._numbers = {example: number for number, example in enumerate(examples)}
+        self._photos: dict[Example, Photo] = {}
+        self._bytes = 0
+
+    def open(self, example: Example) -> Photo:
+        if example in self._photos:
+            return self._photos[example]
+        photo = Photo.of(self._numbers[example], example, read_photo(example.path))
+        if self._bytes < CACHE_BYTES:
+            self._photos[example] = photo
+            self._bytes += photo.picture.nbytes
+        return photo
+
+    def fill(self) -> None:
+        for example in self._numbers:
+            if self._bytes < CACHE_BYTES:
+                self.open(example)
 
 
 @dataclass(frozen=True)
@@ -38,3 +63,7 @@ class TrainingData:
     def photos(self) -> list[Example]:
         """All that scenes are made of."""
         return [*self.train.examples, *self.backgrounds]
+
+    @cached_property
+    def cache(self) -> PhotoCache:
+        return PhotoCache(self.photos)

@@ -3,15 +3,19 @@
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from tomato_patrol.networks.head import ANCHORS_PER_CELL, FIRST_CLASS
-from tomato_patrol.networks.yolov5 import YoloV5
+from tomato_patrol.networks.network import Network
 from tomato_patrol.training.checkpoint import load_network
 
 
 @torch.no_grad()
-def transfer(source: Path, network: YoloV5, classes: tuple[str, ...]) -> None:
-    """Copies every tensor that fits. Classes are matched by name, in any number and order."""
+def transfer(source: Path, network: Network, classes: tuple[str, ...]) -> bool:
+    """Copies every tensor that fits, and tells whether the whole backbone did.
+
+    Classes are matched by name, in any number and order.
+    """
     card, teacher = load_network(source)
     learned = teacher.state_dict()
     known = [label for label in classes if label in card.classes]
@@ -25,3 +29,8 @@ def transfer(source: Path, network: YoloV5, classes: tuple[str, ...]) -> None:
             tensor.unflatten(0, (ANCHORS_PER_CELL, -1))[:, into] = by_anchor[:, out_of]
         elif tensor.shape == learned[name].shape:
             tensor.copy_(learned[name])
+    return _shapes(network.backbone).items() <= _shapes(teacher.backbone).items()
+
+
+def _shapes(layers: nn.Module) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in layers.state_dict().items()}

@@ -14,8 +14,8 @@ from tomato_patrol.inference.backends import Backend, Candidates, select
 from tomato_patrol.inference.backends.replaying import Replay, ReplayingBackend, Shape
 from tomato_patrol.inference.backends.self_check import check
 from tomato_patrol.inference.model_file import ModelFile
+from tomato_patrol.networks.network import Network
 from tomato_patrol.networks.weights import restore, weights_in_graph
-from tomato_patrol.networks.yolov5 import YoloV5
 
 SHORTLIST = 1024  # anchors of a picture that leave the GPU, unless more than these are candidates
 WARM_UPS = 3
@@ -27,7 +27,7 @@ Finder = Callable[[Tensor], Anchors]
 class TorchBackend:
     """The network as it is, for the trainer."""
 
-    def __init__(self, network: YoloV5) -> None:
+    def __init__(self, network: Network) -> None:
         self._network = network.eval()
         self._device = network.mean.device
         self.name = self._device.type
@@ -96,7 +96,7 @@ def start_on(device: torch.device, model: ModelFile, compiled: bool) -> Backend:
     return checked(eager)
 
 
-def fp16_network(model: ModelFile) -> YoloV5:
+def fp16_network(model: ModelFile) -> Network:
     """The attention and the decoding change to FP32 by themselves."""
     card = model.card
     weights = weights_in_graph(model.content)
@@ -112,7 +112,7 @@ def fp16_network(model: ModelFile) -> YoloV5:
     return network.requires_grad_(False)
 
 
-def find_anchors(network: YoloV5, pictures: Tensor) -> Anchors:
+def find_anchors(network: Network, pictures: Tensor) -> Anchors:
     """A CUDA graph needs fixed sizes, so the best anchors are listed whatever the threshold."""
     boxes, scores = network.head.decode(network(pictures))
     anchors = torch.cat([boxes, scores], -1)
