@@ -13,7 +13,7 @@ from pathlib import Path
 from launcher.environment import CHECKOUT, prepare
 from launcher.loopback import on_loopback
 
-TRAINING_VERBS = {"train", "evaluate", "export"}
+TRAINING_VERBS = {"train", "evaluate", "export", "ablate"}
 
 
 def main(usage: str) -> None:

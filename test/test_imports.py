@@ -13,6 +13,8 @@ MAY_USE_TORCH = (
     "networks/",
     "training/",
     "cli/training.py",
+    "ablation/",
+    "cli/ablating.py",
     "inference/backends/cuda.py",
 )
 PACKAGE = CHECKOUT / "tomato_patrol"

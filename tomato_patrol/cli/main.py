@@ -6,6 +6,7 @@ from collections.abc import Callable
 import typer
 
 from tomato_patrol.cli import (
+    ablating,
     datasets,
     detecting,
     doctor,
@@ -28,7 +29,13 @@ VERBS: dict[str, list[Callable[..., None]]] = {
         doctor.doctor,
     ],
     "Reporting": [reporting.report, reporting.review],
-    "Training": [harvesting.harvest, training.train, evaluating.evaluate, training.export],
+    "Training": [
+        harvesting.harvest,
+        training.train,
+        evaluating.evaluate,
+        training.export,
+        ablating.ablate,
+    ],
 }
 GROUPS: dict[tuple[str, str, str], list[Callable[..., None]]] = {
     ("Patrolling", "layout", "Make a layout, or apply one late."): [

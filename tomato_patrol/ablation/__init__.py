@@ -1,0 +1,1 @@
+"""The papers' experiments: many networks, trained and scored alike."""

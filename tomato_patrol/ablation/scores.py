@@ -1,0 +1,33 @@
+"""How well a finished trial detects."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from tomato_patrol.ablation.entrants import network_named, ranking_detector
+from tomato_patrol.ablation.records import Scores
+from tomato_patrol.datasets.examples import Example
+from tomato_patrol.evaluation import scoring
+from tomato_patrol.training.checkpoint import Checkpoint
+from tomato_patrol.training.team import Team
+
+MAX_BOXES_OF_A_RARE_CLASS = 5
+
+
+def score(checkpoint: Path, examples: Iterable[Example]) -> Scores:
+    saved = Checkpoint.load(checkpoint)
+    network = network_named(saved.card.architecture, len(saved.card.classes))
+    network.load_state_dict(saved.parts["average"])
+    detector = ranking_detector(network.to(Team().device), saved.card)
+    settings = scoring.by_setting(scoring.attempt_all(detector, examples))
+    return Scores(
+        by_setting={name: mean_of_common_classes(each) for name, each in settings.items()}
+    )
+
+
+def mean_of_common_classes(attempts: list[scoring.Attempt]) -> scoring.Precision:
+    """The luck of a class with a handful of boxes would drown the differences between networks."""
+    boxes = Counter(label for each in attempts for label in each.example.labels)
+    precisions = scoring.average_precisions(attempts)
+    common = [each for name, each in precisions.items() if boxes[name] > MAX_BOXES_OF_A_RARE_CLASS]
+    return scoring.mean_precision(common or precisions.values())
