@@ -101,7 +101,8 @@ with tempfile.TemporaryDirectory() as folder:
                 flush=True,
             )
     else:
-        runs = {findings: Run(node, folder, findings) for findings in (0, 100_000)}
+        # A thousand already fill the `findings` topic, which holds the latest 500.
+        runs = {findings: Run(node, folder, findings) for findings in (0, 1000, 100_000)}
         # By turns, so that both meet the same machine. The first path warms them up.
         costs_ms = [[run.drive(path, metres=15) for run in runs.values()] for path in range(5)]
         for findings, cost_ms in zip(runs, np.mean(costs_ms[1:], axis=0), strict=True):
