@@ -76,6 +76,7 @@ def test_a_clean_set_passes_with_counts_sizes_and_a_sheet(export, cli, tmp_path)
     rows = [" ".join(line.split()) for line in output.splitlines()]
     assert {"mites 20 20 80 / 80 / 80", "mold 0 0", "all photos 21 20"} <= set(rows)
     assert "notes: 2, errors: 0, leaks: 0" in rows
+    assert "new to the shipped model, or spelt otherwise (--rename): mites, mold" in rows
     assert read_photo(tmp_path / "sheet.jpg").shape == (280, 1440, 3)
 
 

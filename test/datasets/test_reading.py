@@ -189,6 +189,11 @@ def test_coco_ids_map_by_name_and_an_unused_parent_is_no_class(export):
     assert split.examples[0].labels == ("late_blight", "mites")
 
 
+def test_an_accent_is_the_same_however_it_is_encoded(export):
+    names = "train: train\nnames: [F\u00e4ule, Fa\u0308ule]"
+    assert read_dataset(export(yolo(ROW, names)), "train").classes == ("f\u00e4ule",)
+
+
 def test_voc_takes_the_size_from_the_photo_and_drops_empty_boxes(export, caplog):
     labels = voc((0, 0), [(20, 10, 100, 60), (30, 30, 30, 50)])
     assert_is_the_box(read_dataset(export({"train/a.xml": labels, "train/a.png": None}), "train"))

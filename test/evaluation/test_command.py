@@ -1,6 +1,7 @@
 """`evaluate`, with the shipped model on a simulated frame that it has labelled itself."""
 
 import json
+import shutil
 from contextlib import closing
 
 import numpy as np
@@ -42,7 +43,7 @@ def rows(output):
     return {line.split()[0]: line.split()[1:] for line in output.splitlines() if line.strip()}
 
 
-def test_the_shipped_model_is_scored_unless_another_is_named(labelled, cli):
+def test_the_shipped_model_is_scored_unless_another_is_named(labelled, cli, tmp_path):
     folder, disease = labelled
     output = cli("evaluate", folder)
     assert [rows(output)[name][0] for name in (disease, "gray_mold", "mean")] == [
@@ -51,7 +52,8 @@ def test_the_shipped_model_is_scored_unless_another_is_named(labelled, cli):
         "50.0",
     ]
     assert "0 for gray_mold: not in the model" in output
-    assert cli("evaluate", DEFAULT_MODEL, folder) == output
+    shutil.copy(DEFAULT_MODEL, tmp_path / "model.onnx")
+    assert cli("evaluate", tmp_path, folder) == output
     twice = cli("evaluate", folder / "data.yaml", folder, "--rename", "gray mold=")
     assert rows(twice)["mean"][-1] == "2"
 

@@ -25,10 +25,10 @@ def leaves(*scores):
     return Detections(CLASSES, np.reshape(xyxy, (-1, 4)), np.reshape(scores, (-1, 3)))
 
 
-def pick(x, doubt=0.0, side=1, colour=0.0, stamp_ns=MORNING_NS, is_corrected=False):
+def pick(x, doubt=0.0, side=1, colour=0.0, stamp_ns=MORNING_NS, corrected=""):
     origin = Origin(Path("bag"), "left", stamp_ns, "map", (x, 0, 1), np.array([0, side, 0]))
     texture = np.random.default_rng().choice([-1, 1], THUMBNAIL_PX**2) / THUMBNAIL_PX
-    return Pick(origin, b"", (1, 1), [], is_corrected, doubt, texture, np.array([colour]))
+    return Pick(origin, b"", (1, 1), [], set(corrected), doubt, texture, np.array([colour]))
 
 
 def kept(size, picks):
@@ -58,7 +58,9 @@ def test_doubt_is_a_disease_near_its_threshold_or_two_names(scores, expected):
 
 def test_boxes_have_one_name_and_the_scouts_word_overrules_the_models():
     found = leaves((0.9, 0.5, 0), (0.9, 0, 0), (0, 0.3, 0), (0, 0.9, 0), (0, 0.3, 0))
-    remarks = [(np.array([x, 0.5]), Remark(name, True)) for x, name in ((0.7, ""), (0.9, "Rot"))]
+    remarks = [
+        (np.array([x, 0.5]), Remark("a", name, True)) for x, name in ((0.7, ""), (0.9, "Rot"))
+    ]
     boxes = label_boxes(Look(np.zeros((10, 50, 3)), pick(0).origin, remarks), found, THRESHOLDS)
     assert [(box.label, box.xyxy[0]) for box in boxes] == [
         ("mold", 0),
@@ -68,8 +70,14 @@ def test_boxes_have_one_name_and_the_scouts_word_overrules_the_models():
 
 
 def test_corrections_come_first_and_then_doubt():
-    picks = [pick(x, doubt=0.8 * (x in (7, 30)), is_corrected=x == 12) for x in range(50)]
+    picks = [pick(x, doubt=0.8 * (x in (7, 30)), corrected="a" * (x == 12)) for x in range(50)]
     assert kept(3, picks) == [7, 12, 30]
+
+
+def test_each_corrected_leaf_stays_in_view_once():
+    shown = [(0, "a"), (0.2, "a"), (0.4, "b"), (0.6, "bc"), (0.8, "d"), (1.4, "d")]
+    picks = [pick(x, doubt=x / 2, corrected=names) for x, names in shown]
+    assert kept(9, picks) == [0.2, 0.6, 1.4]
 
 
 def test_an_unusual_scene_beats_more_of_the_same():

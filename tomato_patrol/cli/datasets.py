@@ -29,6 +29,7 @@ def check(
     from tomato_patrol.datasets.inventory import Inventory
     from tomato_patrol.datasets.renaming import Renames
     from tomato_patrol.datasets.sheet import contact_sheet
+    from tomato_patrol.inference.model_file import ModelFile
     from tomato_patrol.photos import encode_jpeg
 
     if sheet:
@@ -37,6 +38,9 @@ def check(
             raise PatrolError(f"--sheet {sheet}: expected the name of a .jpg file")
     inventory = Inventory.take(datasets, Renames.parse(rename))
     rich.print(count_table(inventory))
+    known = ModelFile.load().card.classes
+    if new := [label for label in inventory.classes if label not in known]:
+        print(f"new to the shipped model, or spelt otherwise (--rename): {', '.join(new)}")
     findings = {
         "note": [f"{place}: {remedy}" for place, remedy in inventory.problems.notes],
         "error": inventory.problems.errors,

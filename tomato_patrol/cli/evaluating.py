@@ -80,6 +80,8 @@ def evaluate(
 
 def _model_and_datasets(paths: list[Path]) -> tuple[Path | None, list[Path]]:
     first, *others = paths
+    if (first / "model.onnx").is_file():  # what `train` wrote
+        first /= "model.onnx"
     if others and not first.is_dir() and first.suffix.lower() not in DATASET_SUFFIXES:
         return first, others
     if first.suffix.lower() == ".onnx":

@@ -14,6 +14,8 @@ from tomato_patrol.inference.options import DetectorOptions
 from tomato_patrol.threads import use_one_blas_thread
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag")
+# Not its thresholds or its class filter: labels are wanted for every class.
+ROBOTS_OPTIONS = ("model", "backend", "tile")
 
 
 def harvest(
@@ -47,7 +49,7 @@ def harvest(
             source.stat()
     bags = [each for each in sources if each.is_dir() or each.suffix.lower() in BAG_SUFFIXES]
     file = ParameterFile.read(params_file, namespace)
-    robots = {k: v for k, v in file.nodes["detector"].items() if k in DetectorOptions.model_fields}
+    robots = {key: value for key, value in file.nodes["detector"].items() if key in ROBOTS_OPTIONS}
     given = {"model": str(model)} if model else {}
     options = DetectorOptions.parse(robots | given | ({"tile": True} if tile else {}), file.source)
     appraise, basket = Appraiser(load_model(options), options), Basket(count)

@@ -34,7 +34,7 @@ def split_named_in(name: object) -> str:
 def class_name(text: object) -> str:
     if not isinstance(text, str) or not re.fullmatch(r"[^\x00-\x1f]+", canonical(text)):
         raise ValueError(f"{text!r} is no name for a class")
-    return canonical(text)
+    return unicodedata.normalize("NFC", canonical(text))
 
 
 def by_split(paths: Iterable[Path], split_of: Callable[[Path], str]) -> dict[str, list[Path]]:

@@ -33,7 +33,7 @@ def judge(attempts: list[Attempt]) -> list[Outcome]:
         for index, label in enumerate(attempt.example.labels):
             naming = _name(found.scores[matches[index]].max(0, initial=0), found.classes)
             outcomes.append(Outcome(photo, attempt.wanted_xyxy[index], label, *naming))
-        for index in np.flatnonzero(~matches.any(0)):
+        for index in np.flatnonzero(~matches.any(0)).tolist():
             naming = _name(found.scores[index], found.classes)
             outcomes.append(Outcome(photo, found.xyxy[index], NO_LABEL, *naming))
     return outcomes

@@ -24,7 +24,7 @@ CONTEXT, MIN_CONTEXT_PX = 1.6, 64
 
 def plot_curves(curves: Mapping[str, Sequence[float]], title: str, path: Path) -> None:
     """Each curve is a `Precision.curve50`."""
-    with _figure(path, (8, 4.8), "constrained") as figure:
+    with _figure(path, 8, 4.8) as figure:
         axes = figure.add_subplot(title=title, xlabel="recall, %", xlim=(0, 100), ylim=(0, 101))
         for index, curve in enumerate(curves.values()):
             lap, colour = divmod(index, len(DISEASE_COLOURS))
@@ -38,7 +38,7 @@ def plot_curves(curves: Mapping[str, Sequence[float]], title: str, path: Path) -
 def plot_confusion(matrix: dict[str, dict[str, int]], title: str, path: Path) -> None:
     counts = np.array([list(row.values()) for row in matrix.values()])
     shares = counts / counts.sum(1, keepdims=True).clip(1)
-    with _figure(path, 3 + 0.4 * np.array(counts.shape[::-1]), "constrained") as figure:
+    with _figure(path, 3 + 0.4 * counts.shape[1], 3 + 0.4 * len(counts)) as figure:
         axes = figure.add_subplot(title=title, xlabel="named as", ylabel="labelled as")
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         names = list(map(spoken, next(iter(matrix.values()))))
@@ -51,7 +51,8 @@ def plot_confusion(matrix: dict[str, dict[str, int]], title: str, path: Path) ->
 
 def plot_mistakes(mistakes: dict[str, list[Outcome]], title: str, path: Path) -> None:
     """A row for each kind of mistake."""
-    with _figure(path, (2.2 * SHEET_COLUMNS, 3.1 * len(mistakes))) as figure:
+    with _figure(path, 2.2 * SHEET_COLUMNS, 3.1 * len(mistakes)) as figure:
+        figure.set_layout_engine("none")  # rows keep their places when they are empty
         figure.suptitle(title)
         grid = figure.add_gridspec(
             len(mistakes), SHEET_COLUMNS, left=0.03, right=0.99, bottom=0.02, top=0.88,
@@ -78,12 +79,10 @@ def _show_mistake(axes: Axes, outcome: Outcome) -> None:
 
 
 @contextmanager
-def _figure(
-    path: Path, inches_wh: Sequence[float] | np.ndarray, layout: str | None = None
-) -> Iterator[Figure]:
+def _figure(path: Path, width_in: float, height_in: float) -> Iterator[Figure]:
     # A `$` in a name is no formula.
     with matplotlib.rc_context({"text.parse_math": False}):
-        figure = Figure(figsize=tuple(inches_wh), layout=layout)
+        figure = Figure(figsize=(width_in, height_in), layout="constrained")
         yield figure
         with replacing(path) as draft:
             figure.savefig(draft, format=path.suffix[1:])

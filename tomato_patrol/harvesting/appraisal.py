@@ -36,7 +36,7 @@ class Pick:
     jpeg: bytes
     size_wh: tuple[int, int]
     boxes: list[Box]
-    is_corrected: bool
+    corrected_leaves: set[str]
     doubt: float  # from 0 to 1
     texture: np.ndarray  # a unit vector that only the same view shares
     traits: np.ndarray  # colours and classes, which similar scenes share
@@ -49,7 +49,7 @@ class Pick:
 
     @property
     def reason(self) -> str:
-        if self.is_corrected:
+        if self.corrected_leaves:
             return "corrected by the scout"
         is_uncertain = self.origin.is_crop or self.doubt >= MIN_DOUBT
         return "uncertain" if is_uncertain else "unlike the others"
@@ -75,7 +75,7 @@ class Appraiser:
             jpeg=encode_jpeg(look.picture, quality=95),
             size_wh=(look.picture.shape[1], look.picture.shape[0]),
             boxes=label_boxes(look, found, self._thresholds),
-            is_corrected=any(remark.is_correction for _, remark in look.remarks),
+            corrected_leaves={remark.leaf for _, remark in look.remarks if remark.is_correction},
             doubt=doubt(found, self._thresholds),
             texture=texture / (np.linalg.norm(texture) + 1e-6),
             traits=np.concatenate([_colours(shot.fitted), found.scores.max(0, initial=0) / 2]),

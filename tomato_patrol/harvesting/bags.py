@@ -1,6 +1,6 @@
 """A bag's frames, a step apart, each with the scout's remarks on the leaves that it shows."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +20,7 @@ from tomato_patrol.replay.records import COMPRESSED_IMAGE, IMAGE
 from tomato_patrol.stamps import SECOND_NS, stamp_ns
 
 STEP_M = 0.2
+REMEMBERED_STEPS = 4000  # several cameras' way into the longest path
 FOLIAGE_M = 0.55  # from the camera, as a rule
 # Further away, a leaf is in another row; further off the axis, distortion folds it back in.
 MAX_LEAF_RANGE_M, MAX_LEAF_SLOPE = 1.2, 1.5
@@ -29,13 +30,18 @@ USUAL_SPEED_M_S = 0.3
 def placed_looks(
     bag: Bag, setup: OfflineSetup, reviews: list[Review], troubles: Counter[str]
 ) -> Iterator[Look]:
-    """By the camera's pose, so that the way back is known to repeat the way in."""
+    """By the camera's pose, so that the way back, which repeats the way in, can be skipped."""
+    visited: deque[tuple[object, ...]] = deque(maxlen=REMEMBERED_STEPS)
     rules = setup.conditions.rules.model_copy(update={"view_spacing": STEP_M})
     conditions = setup.conditions.model_copy(update={"rules": rules})
     for placed in PlacedFrames(bag, conditions, setup.rig, troubles):
         image, pose = placed.frame.image, placed.fix.pose
         heading, space = pose[:3, 2], conditions.layout.frame
         spot = tuple(pose[:3, 3] + FOLIAGE_M * heading)
+        step = (placed.feed.name, *np.round([*np.divide(spot, STEP_M), *heading]).tolist())
+        if step in visited:
+            continue
+        visited.append(step)
         origin = Origin(bag.path, placed.feed.name, stamp_ns(image), space, spot, heading)
         try:
             yield Look(decode_picture(image), origin, list(_remarks_in(placed, reviews)))

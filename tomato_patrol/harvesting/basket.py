@@ -21,16 +21,19 @@ class Basket:
         return list(self._picks.values())
 
     def offer(self, pick: Pick) -> None:
-        """Of pictures that show the same leaves, only the best stays."""
+        """Of pictures that show the same leaves, the best stays, but no correction is lost."""
         is_copy = self._textures @ pick.texture >= MIN_CORRELATION
-        rivals = [
-            slot
-            for slot, held in self._picks.items()
-            if is_copy[slot] or held.origin.repeats(pick.origin)
-        ]
-        if any(_rank(self._picks[slot]) >= _rank(pick) for slot in rivals):
+        own = pick.corrected_leaves
+        beaten, standing = [], []
+        for slot, held in self._picks.items():
+            if is_copy[slot] or held.origin.repeats(pick.origin) or held.corrected_leaves & own:
+                if held.corrected_leaves <= own and _rank(held) < _rank(pick):
+                    beaten.append(slot)
+                else:
+                    standing.append(held.corrected_leaves)
+        if standing and not own.difference(*standing):
             return
-        for slot in rivals:
+        for slot in beaten:
             self._remove(slot)
         self._add(pick)
         if len(self._picks) > self._size:
@@ -50,5 +53,5 @@ class Basket:
         self._distances[slot] = self._distances[:, slot] = np.inf
 
 
-def _rank(pick: Pick, novelty: float = 1) -> tuple[bool, float]:
-    return pick.is_corrected, pick.worth * novelty
+def _rank(pick: Pick, novelty: float = 1) -> tuple[int, float]:
+    return len(pick.corrected_leaves), pick.worth * novelty

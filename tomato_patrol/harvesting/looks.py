@@ -17,6 +17,7 @@ SAME_DAY_NS = 12 * 3600 * SECOND_NS
 class Remark(NamedTuple):
     """The scout's word on one leaf."""
 
+    leaf: str  # the same in every picture of it
     label: str  # empty if it was rejected
     is_correction: bool  # the robot had it wrong, or was unsure
 

@@ -43,10 +43,11 @@ class StoredLeaves:
         for id in self._store.patrol_ids():
             patrol = self._store.load(id)
             start_ns, space = patrol.started_ns or 0, patrol.conditions.layout.frame
-            remarks = {n: _remark(each) for n, each in patrol.findings.items() if each.opinion}
+            judged = [each for each in patrol.findings.values() if each.opinion]
+            remarks = {each.id: _remark(f"{patrol.key}/{each.id}", each) for each in judged}
             if remarks:
                 span = range(start_ns - SAME_PATROL_NS, patrol.last_gain_ns + SAME_PATROL_NS)
-                positions = np.array([patrol.findings[n].position for n in remarks])
+                positions = np.array([each.position for each in judged])
                 self.reviews.append(Review(span, positions, list(remarks.values())))
             for number, finding in patrol.findings.items():
                 remark = remarks.get(number)
@@ -57,12 +58,12 @@ class StoredLeaves:
                     yield jpeg, origin, remark
 
 
-def _remark(finding: Finding) -> Remark:
+def _remark(leaf: str, finding: Finding) -> Remark:
     if finding.opinion == "rejected":
-        return Remark("", is_correction=True)
+        return Remark(leaf, "", is_correction=True)
     was_sure = finding.belief == "likely"
     was_right = was_sure and replace(finding, renamed="").label == finding.label
-    return Remark(finding.label, is_correction=not was_right)
+    return Remark(leaf, finding.label, is_correction=not was_right)
 
 
 def _urgency(leaf: tuple[bytes, Origin, Remark | None]) -> tuple[bool, int]:
