@@ -5,7 +5,7 @@ import pytest
 from tomato_patrol.cli.main import main
 
 # A robot has no need of the training extra, and its `colcon test` leaves these out.
-NEED_TORCH = ["evaluation", "inference/backends", "networks", "training"]
+NEED_TORCH = ["ablation", "evaluation", "inference/backends", "networks", "training"]
 collect_ignore = [] if find_spec("torch") else NEED_TORCH
 
 
