@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import torch
+
 from tomato_patrol.ablation.entrants import network_named, ranking_detector
 from tomato_patrol.ablation.records import Scores
 from tomato_patrol.datasets.examples import Example
@@ -18,7 +20,8 @@ def score(checkpoint: Path, examples: Iterable[Example]) -> Scores:
     saved = Checkpoint.load(checkpoint)
     network = network_named(saved.card.architecture, len(saved.card.classes))
     network.load_state_dict(saved.parts["average"])
-    detector = ranking_detector(network.to(Team().device), saved.card)
+    network.to(Team().device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    detector = ranking_detector(network, saved.card)
     settings = scoring.by_setting(scoring.attempt_all(detector, examples))
     return Scores(
         by_setting={name: mean_of_common_classes(each) for name, each in settings.items()}

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from timm.models.efficientvit_mit import EfficientVitBlock, efficientvit_b0
+from timm.models.efficientvit_mit import LiteMLA, ResidualBlock, efficientvit_b0
 from torch import Tensor, nn
 
 from tomato_patrol.networks.attention import LinearAttention
@@ -30,8 +30,8 @@ def efficientvit() -> Backbone:
     """EfficientViT-B0 (Cai et al. 2023, arXiv:2205.14756)."""
     classifier = efficientvit_b0()
     for block in list(classifier.modules()):
-        if isinstance(block, EfficientVitBlock):
-            block.context_module.main = LinearAttention(block.context_module.main)
+        if isinstance(block, ResidualBlock) and isinstance(block.main, LiteMLA):
+            block.main = LinearAttention(block.main)
     return Backbone(classifier.stem, classifier.stages, [32, 64, 128])
 
 
