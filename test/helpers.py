@@ -56,14 +56,14 @@ def wall(range_m=0.55, rows=slice(None)):
     return View(points, np.full(len(points), range_m / LENS.focal_xy[0]))
 
 
-def frame(x, leaves=(), view=None, stamp_ns=MORNING_NS, y=0.8, camera="left"):
+def frame(x, leaves=(), view=None, stamp_ns=MORNING_NS, y=0.8, camera="left", score=0.8):
     """What a perfect camera at `x` makes of `leaves`: pairs of map position and label."""
     pose = camera_pose(x, y, camera)
     lesions = []
     for position, label in leaves:
         point = pose[:3, :3].T @ (position - pose[:3, 3])
         if point[2] > 0 and abs(point[0]) < 0.65 * point[2]:
-            lesions.append(Lesion(point, np.eye(3) * 1e-4, 0.1, {label: 0.8}))
+            lesions.append(Lesion(point, np.eye(3) * 1e-4, 0.1, {label: score}))
     view = wall() if view is None else view
     return Observation(camera, stamp_ns, "optical", lesions, view), Fix(pose)
 

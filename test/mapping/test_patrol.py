@@ -83,6 +83,11 @@ def test_views_that_saw_nothing_count_against_a_finding():
     assert patrol.findings[1].status == "suspected"
 
 
+@pytest.mark.parametrize(("score", "state"), [(0.22, "partly_seen"), (0.7, "affected")])
+def test_faint_scores_from_every_view_stay_a_suspicion(score, state):
+    assert states(drive(Patrol(conditions()), leaves=[LEAF], score=score)) == [state, "clear"]
+
+
 def test_a_detection_without_range_prevents_clear():
     patrol = driven()
     observation, fix = frame(1.0)

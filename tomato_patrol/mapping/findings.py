@@ -60,14 +60,16 @@ class Finding:
         best = self.evidence.setdefault(sighting.viewpoint, {})
         for label, score in sighting.scores.items():
             best[label] = max(best.get(label, 0.0), score)
-        for cached in ("is_ranged", "_seen_from", "_ranked_means"):
+        for cached in ("is_ranged", "_seen_from", "_summed_scores", "_ranked_means"):
             vars(self).pop(cached, None)
 
     def judge(self, looked_from: int, rules: Rules) -> Belief:
         """`looked_from` has a bit for each viewpoint of the spot; seeing nothing dissents."""
         looks = (looked_from | self._seen_from).bit_count()
         agreed = self.views >= max(rules.min_views, rules.min_agreement * looks)
-        return "likely" if agreed and self.is_ranged else "suspected"
+        # Views of one leaf err together, so their probabilities are averaged, not multiplied.
+        is_sure = self._summed_scores >= rules.min_confidence * looks
+        return "likely" if agreed and is_sure and self.is_ranged else "suspected"
 
     @cached_property
     def is_ranged(self) -> bool:
@@ -105,6 +107,10 @@ class Finding:
     @cached_property
     def _seen_from(self) -> int:
         return sum(1 << viewpoint for viewpoint in self.evidence)
+
+    @cached_property
+    def _summed_scores(self) -> float:
+        return sum(max(scores.values()) for scores in self.evidence.values())
 
     @cached_property
     def _ranked_means(self) -> list[tuple[str, float]]:
