@@ -8,6 +8,7 @@ import pytest
 from helpers import read_csv
 
 from launcher.loopback import on_loopback
+from tomato_patrol.extras import TRAINING_MODULES
 
 pytest.importorskip("rclpy")
 
@@ -67,3 +68,12 @@ def test_colcon_runs_the_tests(robot, venv):
     arguments = "--return-code-on-test-failure --pytest-args test/mapping/test_layout.py"
     summary = robot(f". {venv}/bin/activate; python -m colcon test {arguments}; colcon test-result")
     assert "0 errors, 0 failures" in summary and " 0 tests" not in summary
+
+
+def test_the_tests_load_on_a_robot_without_the_extras(source, shell):
+    absent = [*TRAINING_MODULES, "onnxruntime", "playwright", "pycocotools"]
+    script = f"import sys, pytest; sys.modules.update(dict.fromkeys({absent}))"
+    script += "; sys.exit(pytest.main(['--collect-only', '-qq']))"
+    assert "test/nodes/test_robot.py" in shell(
+        f'{sys.executable} -c "{script}"', source, COLCON="1"
+    )
