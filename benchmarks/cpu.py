@@ -93,6 +93,7 @@ def compare():
     }
     with tempfile.TemporaryDirectory() as folder:
         environment |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": folder}
+        environment["OPENVINO_TELEMETRY_OPTOUT"] = "1"
         for threads in options.threads:
             cv2.setNumThreads(threads)
             chosen = DetectorOptions(backend="cpu", threads=threads)

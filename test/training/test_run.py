@@ -113,7 +113,10 @@ def test_a_loss_that_is_not_finite_stops_the_run(shapes, tmp_path, refusal):
 def test_fine_tuning_keeps_known_classes_in_any_order():
     card, shipped = load_network(DEFAULT_MODEL)
     network = build(card.architecture, 3)
-    transfer(DEFAULT_MODEL, network, ("gray_mold", "late_blight", "healthy"))
+    inherited = transfer(DEFAULT_MODEL, network, ("gray_mold", "late_blight", "healthy"))
+    new, dropped = inherited.remarks()
+    assert new == "new classes: gray_mold"
+    assert "leaf_miner" in dropped and "late_blight" not in dropped
     picture = torch.randint(0, 255, (1, 64, 64, 3), dtype=torch.uint8)
     before, after = (each.eval().head.decode(each(picture))[1] for each in (shipped, network))
     known = [card.classes.index(label) for label in ("late_blight", "healthy")]

@@ -73,6 +73,18 @@ def test_the_improved_yolov3_runs_on_both_back_ends_with_its_own_anchors(
     np.testing.assert_allclose(in_fp16[0], on_cpu[0], atol=1)
 
 
+def test_a_compiled_run_learns_the_same_from_one_graph(train):
+    graphs = []
+    with torch.compiler.set_stance(force_backend=lambda graph, _: graphs.append(graph) or graph):
+        compiled = train("compiled", "compiled: true\nfrozen_stages: 5")
+    assert len(graphs) == 1
+    weights = (
+        load_network(path)[1].state_dict()
+        for path in (compiled, train("plain", "frozen_stages: 5"))
+    )
+    torch.testing.assert_close(*weights)
+
+
 def test_there_must_be_something_to_resume(shapes, tmp_path, refusal):
     assert "nothing to resume" in refusal(*training(shapes, tmp_path / "run", ""), "--resume")
 
@@ -81,3 +93,9 @@ def test_there_must_be_something_to_resume(shapes, tmp_path, refusal):
 def test_the_papers_recipes_load(name):
     recipe = Recipe.load(CHECKOUT / "config" / f"{name}.yaml")
     assert (recipe.optimizer, recipe.learning_rate) == ("sgd", 0.01)
+
+
+@pytest.mark.parametrize("name", ["shipped", "gpu", "pests"])
+def test_our_recipes_build_the_shipped_network(name):
+    shipped = ModelFile.load(DEFAULT_MODEL).card.architecture
+    assert Recipe.load(CHECKOUT / "config" / f"{name}.yaml").architecture == shipped

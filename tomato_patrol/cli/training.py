@@ -43,10 +43,9 @@ def train(
     origin = None if scratch or resume else start or DEFAULT_MODEL
     data = TrainingData.read(datasets, background, rename)
     run = TrainingRun(data, recipe, checkpoint, origin)
-    if origin and run.has_random_backbone and run.team.leads:
-        print(
-            f"note: {origin} has another backbone, so that of {recipe.architecture} starts random"
-        )
+    if run.inheritance and run.team.leads:
+        for remark in run.inheritance.remarks():
+            print(f"note: {remark}")
     run.finish()
     if run.team.leads:
         export(checkpoint, out / "model.onnx")

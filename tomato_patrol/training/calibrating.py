@@ -19,7 +19,6 @@ def fit_calibration(attempts: list[Attempt], setting_weights: dict[str, float]) 
     scores, hits, settings = disease_claims(attempts)
     log_odds = logit(scores.clip(max=0.9999))
     weights = np.array([setting_weights.get(setting, 1.0) for setting in settings])
-    weights /= max(setting_weights.values(), default=1.0)
 
     def cost(scale: np.ndarray) -> float:
         margins = np.where(hits, 1, -1) * (scale[0] * log_odds + scale[1])

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from tomato_patrol.training.memory import keep_freed_memory
 from tomato_patrol.training.optimizer import Optimizer
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.team import Team
@@ -23,6 +24,7 @@ class Learner:
         self._optimizer = Optimizer(pupil, recipe, recipe.batch_size * team.size)
         self._bfloat16 = _has_bfloat16(self.device)
         if self.device.type == "cpu":
+            keep_freed_memory()
             _keep_depthwise_in_float32(self._network)
         self._forward = team.share(self._pupil)
 

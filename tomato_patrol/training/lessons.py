@@ -8,6 +8,7 @@ is small, dark or smeared, and also on the many leaves that have no box.
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -20,6 +21,9 @@ from tomato_patrol.files import replacing
 from tomato_patrol.networks.network import IMAGENET_DEVIATION_RGB, IMAGENET_MEAN_RGB
 from tomato_patrol.photos import read_photo
 from tomato_patrol.training.scenes import NO_PHOTO
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 GRID = 24  # features along each side of a photo
 CHANNELS = 96
@@ -67,8 +71,8 @@ def _write(teacher: str, photos: list[Path], path: Path, device: torch.device) -
 
 
 @torch.no_grad()
-def _look(network: nn.Module, photos: list[Path]) -> Iterator[Tensor]:
-    device, patch = next(network.parameters()).device, network.config.patch_size
+def _look(network: "PreTrainedModel", photos: list[Path]) -> Iterator[Tensor]:
+    device, patch = network.device, network.config.patch_size
     for path in photos:
         picture = read_photo(path)
         grid = int(np.clip(max(picture.shape) // patch, 1, GRID))

@@ -17,14 +17,15 @@ class Pupil(nn.Module):
         self.network = network.train()
         for layers in [network.backbone.stem, *network.backbone.stages][: recipe.frozen_stages]:
             layers.eval().requires_grad_(False)
+        # The loss stays outside, as the number of boxes differs from batch to batch.
+        self._look = torch.compile(_look, dynamic=False) if recipe.compiled else _look
         self.loss = DetectionLoss(recipe, classes, network.head.anchors_wh)
         # Linear, so that the backbone itself must hold what the teacher sees.
         widths = network.backbone.channels[1:] if recipe.teacher else []
         self.probe = nn.ModuleList(nn.Conv2d(width, CHANNELS, 1) for width in widths)
 
     def forward(self, batch: Batch) -> Tensor:
-        features = self.network.features(batch.pictures)
-        logits = self.network.logits(features)
+        features, logits = self._look(self.network, batch.pictures)
         with torch.autocast(batch.pictures.device.type, enabled=False):
             loss: Tensor = self.loss(logits, batch)
         if not self.probe:
@@ -37,3 +38,8 @@ class Pupil(nn.Module):
         guess = fine + nn.functional.interpolate(coarse, scale_factor=2, mode="bilinear")
         directions = nn.functional.normalize(guess.float().permute(0, 2, 3, 1), dim=-1)
         return (lessons.norm(dim=-1) - (directions * lessons).sum(-1)).mean()
+
+
+def _look(network: Network, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    features = network.features(pictures)
+    return features, network.logits(features)

@@ -37,6 +37,8 @@ class Recipe(Settings):
     minutes: PositiveFloat | None = None
     batch_size: int = Field(16, ge=2)
     seed: int = Field(0, ge=0)
+    # By torch.compile, once for each size of scene. For a GPU: a CPU gains nothing.
+    compiled: bool = False
 
     # Either has a linear warm-up and a cosine decay. SGD is YOLOv5's, and wants a rate near 0.01.
     optimizer: Literal["adamw", "sgd"] = "adamw"
@@ -57,13 +59,13 @@ class Recipe(Settings):
     false_alarm_weight: NonNegativeFloat = 0.01
     # A DINOv2 model, by its name on Hugging Face or its folder, whose features the backbone learns.
     teacher: str | None = None
-    teacher_weight: NonNegativeFloat = 0.3
+    teacher_weight: NonNegativeFloat = 1.0
 
     scenes: Scenes = Scenes()
     # What a patrol's light and motion do to a picture, or the seven of Hu et al. 2023.
     augmentation: Literal["patrol", "paper"] = "patrol"
     # How often a photo is drawn, by the prefix of its name; any other prefix weighs 1.
-    setting_weights: dict[str, NonNegativeFloat] = Field({"field": 6.0, "drawn": 1.2})
+    setting_weights: dict[str, NonNegativeFloat] = Field({"plain": 0.17, "drawn": 0.2})
 
     @classmethod
     def chosen(cls, config: Path | None, minutes: float | None) -> "Recipe":

@@ -40,13 +40,14 @@ class TrainingRun:
         torch.manual_seed(recipe.seed)
         network = build(recipe.architecture, len(classes))
         saved = Checkpoint.load(path) if path.exists() else None
+        self.inheritance = transfer(start, network, classes) if start and not saved else None
         if saved:
             self._resume(saved, network)
         else:
-            self.has_random_backbone = not (start and transfer(start, network, classes))
+            self._has_random_backbone = not (self.inheritance and self.inheritance.has_backbone)
             if recipe.anchors == "kmeans":
                 fit_anchors(network.head, composer)
-        if self.has_random_backbone:
+        if self._has_random_backbone:
             recipe = recipe.for_random_backbone()
         self._batches = Batches(composer, network.head.anchors_wh.numpy(), self._lessons())
         self._learner = Learner(Pupil(network, classes, recipe), recipe, self.team)
@@ -68,13 +69,13 @@ class TrainingRun:
         if checkpoint.card.classes != self._card.classes:
             raise PatrolError(f"{self._path}: was trained on other classes")
         network.head.anchors_wh.copy_(checkpoint.parts["network"]["head.anchors_wh"])
-        self.has_random_backbone = checkpoint.notes.get("backbone") == "random"
+        self._has_random_backbone = checkpoint.notes.get("backbone") == "random"
         self._card = checkpoint.card
         self._steps = int(checkpoint.notes["steps"])
         self._elapsed_s = float(checkpoint.notes["elapsed_s"])
 
     def finish(self) -> None:
-        began = time.monotonic() - self._elapsed_s
+        began = None
         saved_s, losses = self._elapsed_s, []
         columns = (*Progress.get_default_columns(), TimeElapsedColumn())
         with Progress(*columns, disable=not self.team.leads) as bar:
@@ -85,6 +86,8 @@ class TrainingRun:
                     break
                 losses.append(self._learner.step(batch, self._steps, before))
                 self._steps += 1
+                # From the first step's end: compiling it would otherwise use up the warm-up.
+                began = began or time.monotonic() - self._elapsed_s
                 self._elapsed_s = self.team.leaders(time.monotonic() - began)
                 if len(losses) == STEPS_BETWEEN_READINGS:
                     reading = self._describe(float(torch.stack(losses).mean()))
@@ -136,7 +139,7 @@ class TrainingRun:
             validate_into.print(f"{self._progress:4.0%}  {scores}", highlight=False, markup=False)
         notes = {
             "recipe": self._recipe.model_dump_json(),
-            "backbone": "random" if self.has_random_backbone else "learned",
+            "backbone": "random" if self._has_random_backbone else "learned",
             "steps": str(self._steps),
             "elapsed_s": str(self._elapsed_s),
         }

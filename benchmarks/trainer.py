@@ -1,0 +1,102 @@
+"""Training pictures a second, beside Ultralytics' trainer on the same data, size and device.
+
+    python3 -m venv PEER && PEER/bin/pip install ultralytics
+    ./patrol exec python benchmarks/trainer.py LEAVES --peer-python PEER/bin/python
+
+Both learn every layer from random weights, with their default augmentation and precision. The
+clock runs from the end of the first batches to the end of the last, so set-up does not count.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+parser.add_argument("dataset", type=lambda text: Path(text).absolute(), help="in YOLO format")
+parser.add_argument("--peer-python", required=True, help="a Python that has ultralytics")
+parser.add_argument("--size", type=int, default=352)
+parser.add_argument("--batch", type=int, default=16)
+parser.add_argument("--batches", type=int, default=30)
+parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
+options = parser.parse_args()
+WARM_UP = 5
+ON_GPU = torch.cuda.is_available()
+THREADS = torch.get_num_threads()
+
+
+class Stopwatch:
+    """Call it after each batch. It prints the rate and raises once it has seen enough."""
+
+    class Enough(Exception):
+        pass
+
+    def __init__(self, name):
+        self.name, self.count = name, 0
+
+    def __call__(self, *_):
+        self.count += 1
+        torch.set_num_threads(THREADS)  # Ultralytics picks its own
+        if self.count in (WARM_UP, WARM_UP + options.batches) and ON_GPU:
+            torch.cuda.synchronize()
+        if self.count == WARM_UP:
+            self.start = time.perf_counter()
+        elif self.count == WARM_UP + options.batches:
+            rate = options.batches * options.batch / (time.perf_counter() - self.start)
+            print(f"\n{self.name}: {rate:.1f} pictures a second", flush=True)
+            raise self.Enough
+
+
+def time_peers():
+    """Runs in a scratch folder, since Ultralytics writes its caches beside the labels."""
+    import yaml
+    from ultralytics import YOLO
+
+    for kind in ("images", "labels"):
+        Path(kind).mkdir()
+        for path in (options.dataset / "train" / kind).iterdir():
+            Path(kind, path.name).symlink_to(path)
+    names = yaml.safe_load((options.dataset / "data.yaml").read_text())["names"]
+    data = {"path": str(Path.cwd()), "train": "images", "val": "images", "names": names}
+    Path("data.yaml").write_text(yaml.safe_dump(data))
+    for name in ("yolo11n", "yolo26n"):
+        model = YOLO(f"{name}.yaml")
+        model.add_callback("on_train_batch_end", Stopwatch(name))
+        with suppress(Stopwatch.Enough):
+            size, batch = options.size, options.batch
+            model.train(data="data.yaml", imgsz=size, batch=batch, cache="ram", plots=False)
+
+
+def time_ours(folder):
+    from tomato_patrol.training.learner import Learner
+    from tomato_patrol.training.recipe import Recipe
+    from tomato_patrol.training.run import TrainingRun
+    from tomato_patrol.training.sources import TrainingData
+
+    data, step = TrainingData.read([options.dataset], None), Learner.step
+    for name in ("yolov5p-vcw", "yolov5n-vcw"):
+        stopwatch = Stopwatch(name)
+        Learner.step = lambda *arguments, tick=stopwatch: (step(*arguments), tick())[0]
+        sizes = {"scene_size": options.size, "batch_size": options.batch}
+        recipe = Recipe(architecture=name, frozen_stages=0, compiled=ON_GPU, **sizes)
+        with suppress(Stopwatch.Enough):
+            TrainingRun(data, recipe, folder / name, None).finish()
+
+
+if options.as_peer:
+    time_peers()
+else:
+    with tempfile.TemporaryDirectory() as scratch:
+        time_ours(Path(scratch))
+        foreign = ("PYTHONPATH", "LD_LIBRARY_PATH")
+        environment = {key: value for key, value in os.environ.items() if key not in foreign}
+        environment |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": scratch}
+        environment |= {"YOLO_VERBOSE": "false", "OPENVINO_TELEMETRY_OPTOUT": "1"}
+        peer = [options.peer_python, Path(__file__).absolute(), *sys.argv[2:], options.dataset]
+        subprocess.run([*peer, "--as-peer"], cwd=scratch, env=environment, check=True)
