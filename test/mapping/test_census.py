@@ -101,6 +101,16 @@ def test_a_glimpse_is_not_rounded_to_none():
     assert states(patrol) == ["affected", "clear"]
 
 
+def test_insects_too_deep_in_the_row_to_count_are_not_none():
+    patrol = patrolled(colony(1.0, 20, y=1.85), pest_zoom=3)
+    assert (whiteflies(patrol), states(patrol)) == ([1, 0], ["affected", "clear"])
+
+
+def test_an_insect_that_shows_only_on_the_way_back_is_not_none():
+    patrol = patrolled(CROWD[:1], WAY_IN[::-1], patrolled(CROWD[:0]))
+    assert whiteflies(patrol) == [1, 0]
+
+
 def test_a_coarse_picture_leaves_pests_unchecked_and_the_leaves_clear():
     patrol = patrolled(CROWD[:0], pest_zoom=1)
     assert 0.55 / LENS.focal_xy[0] > PEST_MODEL.card.coarsest_pixel_m

@@ -41,8 +41,12 @@ class BayCensus:
         self.looks = np.concatenate([self.looks, look])
         self.sightings = np.concatenate([self.sightings, seen])
         sums = np.bincount(self.sightings["class"], 1 / self.sightings["looks"])
-        # What was glimpsed only once is still not "none".
-        self.counts = {classes[n]: max(round(sum), 1) for n, sum in enumerate(sums.tolist()) if sum}
+        counts = {classes[n]: max(round(sum), 1) for n, sum in enumerate(sums.tolist()) if sum}
+        self.counts = self.counts | counts
+
+    def glimpse(self, label: str) -> None:
+        """Seen too deep in the row to be counted, or only on the way back, is still not "none"."""
+        self.counts = {label: 1} | self.counts
 
 
 class Census:
@@ -60,21 +64,26 @@ class Census:
         planes = _field_of_view(view, pest_view, card.coarsest_pixel_m) @ np.linalg.inv(pose)
         insects = self._place(observation, pose, card.classes)
         for hits, spots in place_view(self._layout, pest_view, pose, card.coarsest_pixel_m):
+            if not len(spots):
+                continue
             row, side = hits.row, hits.side
+            seen = insects.get((row, side), np.empty(0, SIGHTING))
+            numbers = self._layout.bay_numbers(row, seen["position"][:, :2] @ row.axes[0])
+            for number, index in set(zip(numbers.tolist(), seen["class"].tolist(), strict=True)):
+                changed.add(bay := Bay(row.name, side, number))
+                self.bays.setdefault(bay, BayCensus()).glimpse(card.classes[index])
             slot = viewpoint(hits.camera_along_m, self._spacing_m)
             if not any(self.coverage.mark(row, side, spots, slot, observation.stamp_ns).values()):
                 continue
             look = np.empty(1, LOOK)
             look["planes"] = np.column_stack([planes[:, :3], planes @ (*row.start, 0, 1)])
-            seen = insects.get((row, side), np.empty(0, SIGHTING))
-            seen = seen[_looks_at(seen, look) > 0]
-            numbers = self._layout.bay_numbers(row, seen["position"][:, :2] @ row.axes[0])
+            is_resolved = _looks_at(seen, look) > 0
             reach = np.array([spots[:, 0].min() - PARALLAX_M, spots[:, 0].max() + PARALLAX_M])
             first, last = self._layout.bay_numbers(row, reach).tolist()
             for number in {*range(first, last + 1), *numbers.tolist()}:
                 changed.add(bay := Bay(row.name, side, number))
                 census = self.bays.setdefault(bay, BayCensus())
-                census.add(look, seen[numbers == number], card.classes)
+                census.add(look, seen[is_resolved & (numbers == number)], card.classes)
         return changed
 
     def _place(
