@@ -30,6 +30,7 @@ def load(tmp_path):
     [
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN, "utf-16"),
+        (CLEAN.replace(" ", "\N{NO-BREAK SPACE}"), "utf-8"),
         (CLEAN.replace('"', "").replace(".0", ""), "utf-8"),
         (CLEAN.replace("first_bay: 2", "first_bay: 2.0"), "utf-8"),
         (CLEAN + "scout_band:\nfirst_bay_length: null\n", "utf-8"),
@@ -46,6 +47,13 @@ def test_blanks_and_choices_are_taken_as_meant(load):
     assert load("layout: ~\npath:", MappingSettings) == MappingSettings()
     classes = load("classes:\n  thrips:\n  mites: {urgency: Today}", Priorities).classes
     assert [each.urgency for each in classes.values()] == ["this_week", "today"]
+    assert load("classes:\n#  thrips:", Priorities) == Priorities()
+
+
+def test_an_accent_is_the_same_whether_it_is_one_character_or_two(load):
+    apart = "Su\N{COMBINING DIAERESIS}d"
+    assert load(f"name: {apart}\n{CLEAN}").house == load(f"name: Süd\n{CLEAN}").house
+    assert list(load(f"classes:\n  {apart}:", Priorities).classes) == ["süd"]
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 class _TextLoader(yaml.BaseLoader):
     """Leaves scalars as text for the schema to type, so that a row named 010 is not row 8."""
 
+    def update(self, length: int) -> None:
+        """Text that was copied from a web page has no-break spaces, which YAML does not know."""
+        super().update(length)
+        self.buffer: str = self.buffer.replace("\N{NO-BREAK SPACE}", " ")
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):

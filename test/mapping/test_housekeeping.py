@@ -94,3 +94,16 @@ def test_a_confirmed_leaf_stays_when_another_model_misses_it(store):
         "late_blight",
         "confirmed",
     )
+
+
+@pytest.mark.parametrize(
+    ("status", "leaves", "here", "elsewhere"),
+    [("rejected", [LEAF], "clear", "affected"), ("confirmed", [], "affected", "clear")],
+)
+def test_a_verdict_stays_in_its_house(store, status, leaves, here, elsewhere):
+    for seconds, house in enumerate(["North", "North", "South"]):
+        patrol = finished(leaves, name=house)
+        patrol.started_ns += seconds * 10**9
+        store.save(patrol)
+    store.add_verdicts([verdict(status)])
+    assert [states(store.load(id))[0] for id in (1, 2, 3)] == [here, here, elsewhere]

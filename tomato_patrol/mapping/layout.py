@@ -1,6 +1,7 @@
 """The greenhouse's rows, as the user describes them. All lengths are in metres."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -126,6 +127,11 @@ class Layout(Settings):
     def as_yaml(self) -> str:
         values = self.model_dump(mode="json", exclude_none=True)
         return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+    @property
+    def house(self) -> tuple[str, str]:
+        """What the layouts of one house share, however an editor encodes accents and spaces."""
+        return unicodedata.normalize("NFKC", self.name), self.frame
 
     @cached_property
     def rows_by_name(self) -> dict[str, Row]:

@@ -144,7 +144,13 @@ class Store:
             for seen_ns, x, y, z, status, label, _ in self.db.run(
                 query, patrol.started_ns, SAME_PATROL_NS
             )
+            if seen_ns == patrol.started_ns or not self._began_elsewhere(seen_ns, patrol)
         ]
+
+    def _began_elsewhere(self, started_ns: int, patrol: Patrol) -> bool:
+        """Robots on one schedule start within a minute, and their houses share coordinates."""
+        other = self.db.value("SELECT id FROM patrols WHERE started_ns = ?", started_ns)
+        return bool(other) and self.conditions(other).layout.house != patrol.conditions.layout.house
 
     def _insert(self, patrol: Patrol) -> int:
         id = self.replace(patrol.key, patrol.started_ns, 0, 0, False, "{}")

@@ -83,8 +83,7 @@ def _earlier_patrols(store: Store, patrol: Patrol) -> Iterator[PatrolSummary]:
         if id == patrol.id:
             return
         earlier = store.summary(id)
-        is_same_house = (earlier.layout.name, earlier.layout.frame) == (layout.name, layout.frame)
-        if is_same_house and earlier.layout.rows:
+        if earlier.layout.house == layout.house and earlier.layout.rows:
             yield earlier
 
 

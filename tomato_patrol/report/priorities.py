@@ -27,7 +27,7 @@ class Priority(Settings):
 
 
 class Priorities(Settings):
-    classes: dict[str, Priority] = Field(default_factory=dict)
+    classes: dict[str, Priority] = Field({})
 
     @field_validator("classes")
     @classmethod
