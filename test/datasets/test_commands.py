@@ -76,7 +76,7 @@ def test_a_clean_set_passes_with_counts_sizes_and_a_sheet(export, cli, tmp_path)
     rows = [" ".join(line.split()) for line in output.splitlines()]
     assert {"mites 20 20 80 / 80 / 80", "mold 0 0", "all photos 21 20"} <= set(rows)
     assert "notes: 2, errors: 0, leaks: 0" in rows
-    assert "new to the shipped model, or spelt otherwise (--rename): mites, mold" in rows
+    assert "new to the shipped model, or spelt otherwise (--rename): mites" in rows
     assert read_photo(tmp_path / "sheet.jpg").shape == (280, 1440, 3)
 
 
@@ -180,3 +180,9 @@ def test_split_refuses_what_it_cannot_do_and_writes_nothing(export, texture, ref
         assert cause in refusal("dataset", "split", folder, "--out", out)
         assert not out.exists()
     assert "exists" in refusal("dataset", "split", folder, "--out", tmp_path)
+
+
+def test_a_class_without_a_box_does_not_reach_the_new_set(export, cli, tmp_path):
+    folder = export(unsplit(dict.fromkeys("abcdefgh")))
+    assert "have no box: mold" in cli("dataset", "split", folder, "--out", tmp_path / "new")
+    assert read_dataset(tmp_path / "new", "train").classes == ("mites",)

@@ -77,6 +77,8 @@ def test_what_cannot_be_scored_is_refused(labelled, refusal, tmp_path):
     for arguments, cause in (
         ([DEFAULT_MODEL], "name a data set"),
         ([tmp_path / "gone.onnx", folder], "gone.onnx: No such file"),
+        ([folder, DEFAULT_MODEL], "before the data sets"),
+        ([folder, "--split", "vall"], "did you mean 'val'"),
         ([folder, "--split", "test"], "has no 'test' split"),
         ([folder, "--rename", "grey_mold=rot"], "did you mean 'gray_mold'"),
         ([folder, "--out", folder / "val" / "scores"], "lies inside"),

@@ -39,7 +39,7 @@ def check(
     inventory = Inventory.take(datasets, Renames.parse(rename))
     rich.print(count_table(inventory))
     known = ModelFile.load().card.classes
-    if new := [label for label in inventory.classes if label not in known]:
+    if new := [label for label in inventory.boxed_classes if label not in known]:
         print(f"new to the shipped model, or spelt otherwise (--rename): {', '.join(new)}")
     findings = {
         "note": [f"{place}: {remedy}" for place, remedy in inventory.problems.notes],
@@ -81,7 +81,11 @@ def split(
     inventory.problems.raise_first()
     shares = {"train": 1 - val - test, "val": val, "test": test}
     splits = deal(inventory, {name: share for name, share in shares.items() if share}, seed)
-    write_dataset(splits, inventory.classes, out)
+    # A model that listed a class without having learned it would call bays clear of it.
+    classes = inventory.boxed_classes
+    write_dataset(splits, classes, out)
+    if unused := [label for label in inventory.classes if label not in classes]:
+        print(f"left out the classes that have no box: {', '.join(unused)}")
     if inventory.problems.notes:
         print(inventory.problems.tally())
     if left_out := len(inventory.entries) - sum(map(len, splits.values())):

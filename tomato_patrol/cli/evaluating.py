@@ -80,6 +80,9 @@ def evaluate(
 
 def _model_and_datasets(paths: list[Path]) -> tuple[Path | None, list[Path]]:
     first, *others = paths
+    for other in others:
+        if other.suffix.lower() == ".onnx":
+            raise PatrolError(f"{other}: name one model, before the data sets")
     if (first / "model.onnx").is_file():  # what `train` wrote
         first /= "model.onnx"
     if others and not first.is_dir() and first.suffix.lower() not in DATASET_SUFFIXES:

@@ -12,6 +12,7 @@ from tomato_patrol.datasets.examples import Split
 from tomato_patrol.datasets.problems import Problems
 from tomato_patrol.errors import PatrolError, blame
 from tomato_patrol.labels import canonical
+from tomato_patrol.settings import unknown
 
 # A format finds an export's splits without opening them; each is read only when asked for.
 SplitReaders = dict[str, Callable[[Problems], Split]]
@@ -34,7 +35,7 @@ def split_named_in(name: object) -> str:
 def class_name(text: object) -> str:
     if not isinstance(text, str) or not re.fullmatch(r"[^\x00-\x1f]+", canonical(text)):
         raise ValueError(f"{text!r} is no name for a class")
-    return unicodedata.normalize("NFC", canonical(text))
+    return canonical(text)
 
 
 def by_split(paths: Iterable[Path], split_of: Callable[[Path], str]) -> dict[str, list[Path]]:
@@ -47,6 +48,8 @@ def by_split(paths: Iterable[Path], split_of: Callable[[Path], str]) -> dict[str
 def read_split(dataset: Path, readers: SplitReaders, split: str) -> Split:
     """Stops at an error, and says how much was mended."""
     name = SPLIT_SPELLINGS.get(split.lower(), split)
+    if name not in (*readers, *SPLIT_SPELLINGS):
+        raise PatrolError(f"{dataset}: {unknown('split', split, readers)}")
     if name not in readers:
         raise PatrolError(
             f"{dataset}: has no '{split}' split, only {', '.join(readers)} photos; "

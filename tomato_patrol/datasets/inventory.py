@@ -52,6 +52,12 @@ class Inventory:
             problems.errors.append(f"{datasets[0]}: no photo has a box")
         return cls(merge_splits(list(splits.values())).classes, list(splits), entries, problems)
 
+    @property
+    def boxed_classes(self) -> tuple[str, ...]:
+        """An export also lists the classes that its project never used."""
+        labels = {label for entry in self.entries for label in entry.example.labels}
+        return tuple(label for label in self.classes if label in labels)
+
     def kinship(self) -> Kinship:
         photos = [entry.example.path for entry in self.entries]
         thumbs = [entry.thumb for entry in self.entries]
