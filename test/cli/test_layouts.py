@@ -47,6 +47,14 @@ def test_a_wrong_frame_is_named_and_so_is_the_right_one(simulated_bag, refusal, 
     assert "with 'world'; its tree ends at 'map'" in message
 
 
+def test_a_proposal_is_in_the_frame_that_the_robots_file_names(simulated_bag, cli, tmp_path):
+    file, out = tmp_path / "robots.yaml", tmp_path / "l.yaml"
+    file.write_text("/one/mapper: {ros__parameters: {frame: odom}}")
+    options = ["--params-file", file, "--namespace", "one", "--out", out]
+    cli("layout", "propose", simulated_bag, *options)
+    assert Layout.load(out).frame == "odom"
+
+
 def test_the_doctor_says_what_a_bags_cameras_faced_or_why_nothing(simulated_bag, cli):
     report = cli("doctor", simulated_bag, "--layout", simulated_bag.with_name("layout.yaml"))
     assert "faced row 2, right side, bays 1 to 2" in report

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tomato_patrol.cli.options import Database, Frame, ParamsFile
+from tomato_patrol.cli.options import Database, Frame, Namespace, ParamsFile
 from tomato_patrol.errors import PatrolError, blame
 
 if TYPE_CHECKING:
@@ -35,8 +35,9 @@ def propose(
     drive: Annotated[Path, Argument(help="A bag, or a store (.db) whose latest patrol is taken.")],
     out: Out = Path("layout.yaml"),
     bay_length: BayLength = 4.5,
-    frame: Frame = "map",
+    frame: Frame = "",
     params_file: ParamsFile = None,
+    namespace: Namespace = "",
 ) -> None:
     """Propose the rows from a recorded drive with depth."""
     from tomato_patrol.configuration.offline import set_up
@@ -48,18 +49,21 @@ def propose(
     from tomato_patrol.replay.bag import Bag
     from tomato_patrol.replay.checkup import Checkup
 
-    template = Layout.parse({"frame": frame, "bay_length": bay_length}, "options")
+    def template(fixed_frame: str) -> Layout:
+        return Layout.parse({"frame": fixed_frame, "bay_length": bay_length}, "options")
+
     if drive.suffix.lower() == ".db":
         with closing(Store(drive)) as store:
             id = store.latest_id()
-            template = template.model_copy(update={"frame": store.conditions(id).layout.frame})
-            layout = propose_layout(map(unpack, store.footprints(id)), template)
+            empty = template(store.conditions(id).layout.frame)
+            layout = propose_layout(map(unpack, store.footprints(id)), empty)
     else:
         with closing(Bag(drive)) as bag:
-            setup = set_up(bag, ParameterFile.read(params_file), None, frame)
-            without_rows = setup.conditions.model_copy(update={"layout": template})
+            setup = set_up(bag, ParameterFile.read(params_file, namespace), None, frame)
+            empty = template(frame or setup.conditions.layout.frame)
+            without_rows = setup.conditions.model_copy(update={"layout": empty})
             checkup = Checkup(bag, without_rows, setup.rig)
-            layout = propose_layout(checkup.good_observations(), template)
+            layout = propose_layout(checkup.good_observations(), empty)
     _write(layout, out)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Database = Annotated[Path, Argument(help="Patrol store.")]
+from tomato_patrol.cli.options import Database
 
 
 def report(
