@@ -65,8 +65,10 @@ def plan(arguments: Arguments, config: Path) -> Plan:
     file = ParameterFile.read(
         _path(arguments.params_file) if arguments.params_file else None, arguments.namespace
     )
-    use_sim_time = arguments.use_sim_time or file.use_sim_time or arguments.source != "camera"
-    chosen_db = arguments.db or file.nodes["mapper"].get("db")
+    is_played = arguments.use_sim_time or arguments.source != "camera"
+    use_sim_time = is_played or file.use_sim_time
+    # The robot's parameter file may name the robot's store, which is no place for a replay.
+    chosen_db = arguments.db or (None if is_played else file.nodes["mapper"].get("db"))
     db = _path(chosen_db or _default_db(arguments, use_sim_time))
     if arguments.bag and arguments.source != "bag":
         raise PatrolError("bag:= is only played with source:=bag")
