@@ -58,6 +58,21 @@ def test_a_zed_with_both_eyes_is_one_camera():
     )
 
 
+def test_a_device_with_depth_in_its_name_has_colour_too():
+    bag = Listing(
+        {
+            "/depth_cam/rgb/image_raw": ("colour", "rgb8"),
+            "/depth_cam/rgb/camera_info": ("colour", 0),
+            "/depth_cam/depth/image_raw": ("colour", "16UC1"),
+        }
+    )
+    (camera,) = find_cameras(bag).values()
+    assert (camera.image, camera.depth) == (
+        "/depth_cam/rgb/image_raw",
+        "/depth_cam/depth/image_raw",
+    )
+
+
 def test_a_camera_never_borrows_anothers_calibration():
     topics = {
         "/r/a/image": ("a", "rgb8"),

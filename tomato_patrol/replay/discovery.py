@@ -110,9 +110,9 @@ def _baseline(info: Any) -> float:
 
 
 def _is_depth(topic: str, sample: Any) -> bool:
-    return (
-        encoding_of(sample) in DEPTH_ENCODINGS or "depth" in topic.lower().rpartition("color/")[2]
-    )
+    """Not the `depth_cam` of /depth_cam/rgb/image_raw, which names the device."""
+    stream = re.split("color/|rgb/", topic.lower())[-1]
+    return encoding_of(sample) in DEPTH_ENCODINGS or "depth" in stream
 
 
 def _shared_parts(a: str, b: str) -> int:
