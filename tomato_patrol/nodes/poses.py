@@ -1,5 +1,7 @@
 """Poses from tf2."""
 
+from contextlib import suppress
+
 import numpy as np
 from rclpy.node import Node
 from rclpy.time import Time
@@ -11,6 +13,7 @@ from tomato_patrol.stamps import MAX_TF_GAP_NS, SECOND_NS
 
 LATEST = 0
 JUMP_BACK_NS = SECOND_NS
+WATCH_PERIOD_S = 0.25
 
 
 class Poses:
@@ -19,6 +22,7 @@ class Poses:
         self._listener = TransformListener(self._buffer, node)
         self._newest_ns: dict[str, int] = {}
         self._silences_ns: dict[tuple[str, str], tuple[int, range]] = {}  # latest TF, and last gap
+        node.create_timer(WATCH_PERIOD_S, self._watch)
 
     def notice(self, camera: str, stamp_ns: int) -> None:
         """After time jumps back, tf2 refuses new transforms until it is cleared."""
@@ -41,6 +45,12 @@ class Poses:
         except TransformException as error:
             raise PatrolError(f"no TF connects '{source}' with '{target}'") from error
         return from_message(found.transform)
+
+    def _watch(self) -> None:
+        """Or a pause between two lookups would pass for a silence of TF."""
+        for frames in list(self._silences_ns):
+            with suppress(TransformException):
+                self._last_gap(*frames)
 
     def _last_gap(self, target: str, source: str) -> range:
         """tf2 would interpolate across it, however long it was."""
