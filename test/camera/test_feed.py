@@ -184,6 +184,7 @@ def test_a_smear_that_the_leaf_model_can_bear_blinds_only_the_pest_model(smear_p
 def test_a_picture_that_stays_the_same_while_the_robot_moves_sees_nothing():
     feed = CameraFeed("camera", CameraSource(image="image", info="info"), None)
     feed.info, sight = info(), Sight(PICTURE, PICTURE, Detections.none(CLASSES))
-    frames = [Frame(Message(header=header()), has_moved=moved) for moved in (True, False, True)]
+    frames = [Frame(Message(header=header()), has_moved=moved) for moved in (True, False) * 2]
     views = [bool(feed.observe(frame, sight)[0].view) for frame in frames]
-    assert views == [True, True, False]
+    assert views == [True, True, False, False]
+    assert feed.observe(frames[-1], Sight(PICTURE, PICTURE + 1, sight.detections))[0].view

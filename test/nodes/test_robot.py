@@ -1,5 +1,6 @@
 """The nodes on a robot's topics, with everything that goes wrong there."""
 
+import itertools
 import os
 import resource
 import signal
@@ -68,6 +69,7 @@ class Robot:
         self.ros, self.renderer = ros, renderer
         self.silent = set()
         self.insects = np.empty((0, 3))
+        self._noise = np.random.default_rng(0)
         self.detections = ros.listen(Detection2DArray, "camera/detections")
         self.views = ros.listen(PointCloud2, "camera/view")
         self.tf = ros.node.create_publisher(TFMessage, "tf", 100)
@@ -99,6 +101,8 @@ class Robot:
         header = Header(stamp=Time(nanoseconds=time_ns).to_msg(), frame_id="optical")
         picture, depth_m = self.renderer.render(camera_pose(x))
         paint(picture, depth_m, self.insects, LENS, camera_pose(x))
+        if "noise" not in self.silent:
+            picture[0, :8] = self._noise.integers(256, size=(8, 3))
         info = CameraInfo(header=header, width=640, height=352, k=LENS.matrix.ravel())
         colour = image(header, cv2.cvtColor(edit(picture), cv2.COLOR_BGR2BGRA), "bgra8")
         for name, message in {
@@ -288,9 +292,11 @@ def test_the_detector_can_be_tuned_and_paused_and_ctrl_c_saves(ros, robot):
         (Transition.TRANSITION_DEACTIVATE, "paused"),
         (Transition.TRANSITION_ACTIVATE, "ready"),
     ):
-        assert ros.call(
-            ChangeState, "detector/change_state", transition=Transition(id=transition)
-        ).success
+        answers = [
+            ros.call(ChangeState, "detector/change_state", transition=Transition(id=transition))
+            for _ in range(2)
+        ]
+        assert [each.success for each in answers] == [True, False]
         ros.until_status("detector: model", message)
         count, deadline = len(robot.detections), time.monotonic() + 1
         robot.stand(lambda deadline=deadline: time.monotonic() > deadline)
@@ -335,6 +341,38 @@ def test_a_pest_model_counts_insects_beside_the_leaf_model(ros, renderer):
     counts = [bay["insects_whitefly"] for bay in read_csv(ros.folder / "report/bays.csv")]
     assert [count for count in counts if count != "not checked"] == ["20"]
     assert "whitefly" not in {each.label for each in stored(ros)[0].findings.values()}
+
+
+def test_finishing_waits_for_frames_that_the_pest_model_holds_up(ros, renderer):
+    pest_model = write_dot_model(ros.folder / "dots.onnx")
+    ros.launch(camera="zed", layout=LAYOUT, db=ros.folder / "p.db", pest_model=pest_model)
+    finish = ros.node.create_client(Trigger, "finish_patrol")
+    robot = Robot(ros, renderer)
+    robot.now_ns = time.time_ns() - 1000 * 10**9
+    robot.says("mapper: camera", "running")
+
+    answer = finish.call_async(Trigger.Request())
+    ros.pause(0.5)
+    robot.stand(lambda: True, x=LEAF_X)
+    ros.until(answer.done)
+    (patrol,) = stored(ros)
+    assert patrol.is_finished
+    assert "early_blight" in {each.label for each in patrol.findings.values()}
+
+
+def test_a_frozen_picture_is_noticed_although_tf_is_late(ros, robot):
+    robot.silent = {"noise"}
+
+    def creep(x):
+        robot.now_ns += 10**9
+        robot.place(x, robot.now_ns)
+        ros.pause(0.1)
+        robot.shoot(3.0, robot.now_ns + 10**9)
+        return "frozen" in ros.status("detector: camera").message
+
+    steps = itertools.count(3.0, 0.03)
+    ros.until(lambda: creep(next(steps)))
+    assert robot.views[-1].width == 0
 
 
 def test_a_full_disk_is_reported_and_costs_nothing(ros, robot):

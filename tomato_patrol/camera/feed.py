@@ -79,6 +79,7 @@ class CameraFeed:
         self.depth_info: Any = None
         self.depths: deque[Any] = deque(maxlen=KEPT_DEPTH_IMAGES)
         self._previous_picture = np.empty(0)
+        self._is_frozen = False
 
     @property
     def is_calibrated(self) -> bool:
@@ -111,8 +112,7 @@ class CameraFeed:
             depth_m, trouble = self._aligned_depth(frame, lens) if self.source.depth else None, ""
         except PatrolError as error:
             depth_m, trouble = None, str(error)
-        is_frozen = frame.has_moved and np.array_equal(sight.fitted, self._previous_picture)
-        self._previous_picture = sight.fitted
+        is_frozen = self._note_picture(sight.fitted, frame.has_moved)
         if is_frozen:
             sight = replace(sight, detections=Detections.none(sight.detections.classes), pests=None)
 
@@ -130,6 +130,13 @@ class CameraFeed:
         sheet = make_sheet(sight.picture, diseased.xyxy)
         instant, frame_id = stamp_ns(frame.image), self.optical_frame(frame)
         return Observation(self.name, instant, frame_id, lesions, view, sheet, insects), trouble
+
+    def _note_picture(self, fitted: np.ndarray, has_moved: bool) -> bool:
+        """Is it frozen? It stays so until it changes: a slow robot moves only in some frames."""
+        is_suspect = has_moved or self._is_frozen
+        self._is_frozen = is_suspect and np.array_equal(fitted, self._previous_picture)
+        self._previous_picture = fitted
+        return self._is_frozen
 
     def _lens(self, picture_wh: tuple[int, int]) -> Intrinsics:
         if self.info is None:

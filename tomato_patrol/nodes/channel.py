@@ -22,13 +22,11 @@ from tomato_patrol.nodes import messages
 from tomato_patrol.nodes.following import Follower
 from tomato_patrol.nodes.health import Health
 from tomato_patrol.nodes.managed import ManagedNode
-from tomato_patrol.nodes.pest_worker import PestWorker
+from tomato_patrol.nodes.pest_worker import PEST_PATIENCE_S, PestWorker
 from tomato_patrol.nodes.selection import FrameSelector
 from tomato_patrol.replay.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 
 DEPTH_PATIENCE_S = 0.3
-# Frames go out in order, so they queue behind the one that the pest model has. TF keeps 10 s.
-PEST_PATIENCE_S = 6.0
 MAX_QUEUED_FRAMES = 40
 OUTPUT_QUEUE = 50
 
@@ -114,6 +112,11 @@ class Channel:
             self._detections.publish(messages.detections_message(header, sight.everything))
             self._health.totals["processed"] += 1
             self._awaiting_depth.append((job, sight))
+
+    def forget(self) -> None:
+        """Results under the old thresholds must not count as looks under the new."""
+        self._awaiting_pests.clear()
+        self._awaiting_depth.clear()
 
     def fail(self, error: PatrolError) -> None:
         self._health.totals["unreadable"] += 1

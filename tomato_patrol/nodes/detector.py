@@ -100,13 +100,17 @@ class DetectorNode(ManagedNode):
         try:
             detector, pest_detector = self._files.start(self._settings, self.get_logger().info)
             pest_worker = PestWorker(pest_detector, self._wake) if pest_detector else None
-            self._detector = detector
+            self._detector, in_use = detector, None
             while not stopping.is_set():
                 self._wake.wait(IDLE_WAIT_S)
                 self._wake.clear()
-                detector.identity = self._models.leaves
-                if pest_detector and self._models.pests:
-                    pest_detector.identity = self._models.pests
+                if in_use is not self._models:
+                    in_use = self._models
+                    detector.identity = in_use.leaves
+                    if pest_detector and in_use.pests:
+                        pest_detector.identity = in_use.pests
+                    for channel in self._channels:
+                        channel.forget()
                 for start in range(0, len(self._channels), detector.batch_size):
                     batch = self._channels[start : start + detector.batch_size]
                     _process(batch, detector, pest_worker)

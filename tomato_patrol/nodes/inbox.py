@@ -36,6 +36,7 @@ class Inbox:
         self._node, self._camera, self._poses, self._patience_s = node, camera, poses, patience_s
         self._parcels: dict[int, _Parcel] = {}
         self.insect_classes: tuple[str, ...] = ()
+        self.delivered_ns = 0  # the stamp of the last frame that was dealt with
         self._totals: Counter[str] = Counter()
         self._last_arrival_at = -SILENCE_S
         self._delivery_trouble = self._frame_trouble = ""
@@ -61,6 +62,7 @@ class Inbox:
                     self._totals["unused" if trouble else "mapped"] += 1
                     self._frame_trouble = trouble
             del self._parcels[instant]
+            self.delivered_ns = instant
 
     def diagnose(self, facing: dict[str, Bay]) -> DiagnosticStatus:
         trouble = self._delivery_trouble or self._frame_trouble

@@ -50,6 +50,12 @@ class ManagedNode(LifecycleNode):
 
     on_shutdown = on_deactivate
 
+    def _LifecycleNodeMixin__change_state(self, transition_id: int) -> TransitionCallbackReturn:
+        """Humble's and Jazzy's rclpy die of a second "pause", and offer no public hook (#1209)."""
+        if transition_id not in (id for id, *_ in self._state_machine.available_transitions):
+            return TransitionCallbackReturn.FAILURE
+        return super()._LifecycleNodeMixin__change_state(transition_id)
+
     def _publish_diagnostics(self) -> None:
         now = self.get_clock().now()
         statuses = list(self.diagnose())

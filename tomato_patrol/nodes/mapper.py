@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.task import Future
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import VisionInfo
@@ -23,11 +25,13 @@ from tomato_patrol.nodes.inbox import Inbox
 from tomato_patrol.nodes.leaf_topics import LeafTopics
 from tomato_patrol.nodes.managed import ERROR, LATCHED, OK, WARN, ManagedNode, status
 from tomato_patrol.nodes.messages import models_from
+from tomato_patrol.nodes.pest_worker import PEST_PATIENCE_S
 from tomato_patrol.nodes.poses import LATEST, Poses
 from tomato_patrol.nodes.row_topics import RowTopics
 from tomato_patrol.report.writing import write_report
 
 NO_MODEL = "not ready: the detector has not announced its model"
+CATCH_UP_S = PEST_PATIENCE_S + 1
 
 
 class MapperNode(ManagedNode):
@@ -48,8 +52,11 @@ class MapperNode(ManagedNode):
         self._row_topics, self._leaf_topics = RowTopics(self), LeafTopics(self)
         self._on_show: Patrol | None = None
         self.create_subscription(VisionInfo, "model", self._on_model, LATCHED)
+        self._next_delivery = Future()
+        services = MutuallyExclusiveCallbackGroup()  # frames go on arriving while a call waits
         for action in (self.start_patrol, self.finish_patrol, self.write_report):
-            self.create_service(Trigger, action.__name__, partial(self._serve, action))
+            serve = partial(self._serve, action)
+            self.create_service(Trigger, action.__name__, serve, callback_group=services)
         self.every(0.05, self._deliver)
         self.every(0.5, self._save)
         self.every(1.0, self._publish)
@@ -127,6 +134,15 @@ class MapperNode(ManagedNode):
     def _deliver(self) -> None:
         for inbox in self._inboxes:
             inbox.deliver(self._place)
+        delivery, self._next_delivery = self._next_delivery, Future()
+        delivery.set_result(None)
+
+    async def _catch_up(self) -> None:
+        """Frames that were taken before this moment may still be queued behind the pest model."""
+        now_ns, deadline = self.get_clock().now().nanoseconds, time.monotonic() + CATCH_UP_S
+        for inbox in self._inboxes:
+            while inbox.delivered_ns < now_ns and time.monotonic() < deadline:
+                await self._next_delivery
 
     def _place(self, observation: Observation) -> str | None:
         if self._mapper is None:
@@ -163,12 +179,14 @@ class MapperNode(ManagedNode):
         self._row_topics.publish(header, patrol, bays)
         self._leaf_topics.publish(header, patrol, findings)
 
-    def _serve(
+    async def _serve(
         self, action: Callable[[Mapper], str], _: Trigger.Request, response: Trigger.Response
     ) -> Trigger.Response:
         try:
             if self._mapper is None:
                 raise PatrolError(NO_MODEL)
+            if self._mapper.patrol.models.pests:
+                await self._catch_up()
             response.message, response.success = action(self._mapper), True
         except PatrolError as error:
             response.message = str(error)

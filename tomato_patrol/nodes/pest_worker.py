@@ -8,6 +8,9 @@ import numpy as np
 from tomato_patrol.camera.insects import PestSight
 from tomato_patrol.inference.detector import Detector
 
+# Frames go out in order, so they queue behind the one that the pest model has. TF keeps 10 s.
+PEST_PATIENCE_S = 6.0
+
 
 class PestWorker:
     def __init__(self, detector: Detector, wake: Event) -> None:

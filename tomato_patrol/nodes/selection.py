@@ -1,5 +1,7 @@
 """Which frames are worth the detector's time."""
 
+import numpy as np
+
 from tomato_patrol.camera.feed import CameraFeed, Frame
 from tomato_patrol.errors import PatrolError
 from tomato_patrol.mapping.viewpoints import MotionGate
@@ -24,19 +26,21 @@ class FrameSelector:
         instant = stamp_ns(frame.image)
         self._poses.notice(feed.name, instant)
         frames = (self._fixed_frame, feed.optical_frame(frame))
-        try:
-            pose = self._poses.lookup(*frames, instant)
-        except PatrolError:
-            try:
-                # TF is usually a little behind the picture; much further, and it says nothing.
-                self._poses.lookup(*frames, max(instant - MAX_POSE_AGE_NS, 1))
-                pose = self._poses.lookup(*frames, LATEST)
-            except PatrolError:
-                return True
+        exact = self._pose(frames, instant)
+        pose = self._pose(frames, LATEST) if exact is None else exact
+        if pose is None:
+            return True
         if self._gate.has_moved(feed.name, pose):
             frame.has_moved = feed.name in self._taken_ns
             self._gate.note(feed.name, pose)
         elif 0 <= instant - self._taken_ns[feed.name] < STANDING_PERIOD_NS:
-            return False
+            # TF is usually a little behind the picture; much further, and it cannot show standing.
+            return exact is None and self._pose(frames, max(instant - MAX_POSE_AGE_NS, 1)) is None
         self._taken_ns[feed.name] = instant
         return True
+
+    def _pose(self, frames: tuple[str, str], instant_ns: int) -> np.ndarray | None:
+        try:
+            return self._poses.lookup(*frames, instant_ns)
+        except PatrolError:
+            return None
