@@ -12,6 +12,7 @@ import numpy as np
 from tomato_patrol.datasets.reading import read_dataset
 from tomato_patrol.evaluation import scoring
 from tomato_patrol.evaluation.confusion import confusion_matrix, judge
+from tomato_patrol.evaluation.reliability import calibration_error
 from tomato_patrol.inference.loading import load_detector, load_model
 from tomato_patrol.inference.options import DetectorOptions
 from tomato_patrol.labels import spoken
@@ -69,7 +70,8 @@ for setting, attempts in scoring.by_setting(scoring.attempt_all(ranking, example
         scores([attempts[n] for n in rng.integers(len(attempts), size=len(attempts))], left_out)
         for _ in range(RESAMPLES)
     ]
-    print(f"\n{setting}, {len(attempts)} photos: AP50 (95% interval), AP50:95")
+    print(f"\n{setting}: scores are {calibration_error(attempts):.3f} from the share that is right")
+    print(f"{setting}, {len(attempts)} photos: AP50 (95% interval), AP50:95")
     for label, precision in scores(attempts, left_out).items():
         low, high = np.percentile(
             [each[label].ap50 for each in samples if label in each], [2.5, 97.5]

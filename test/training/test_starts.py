@@ -14,6 +14,7 @@ from tomato_patrol.networks.architectures import build
 from tomato_patrol.training import run
 from tomato_patrol.training.checkpoint import Checkpoint, load_network
 from tomato_patrol.training.recipe import Recipe
+from tomato_patrol.training.sources import TrainingData
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +84,12 @@ def test_a_compiled_run_learns_the_same_from_one_graph(train):
         for path in (compiled, train("plain", "frozen_stages: 5"))
     )
     torch.testing.assert_close(*weights)
+
+
+def test_a_class_without_a_training_box_is_left_out(shapes, tmp_path):
+    index = {split: str(shapes / split) for split in ("train", "val")}
+    (tmp_path / "data.yaml").write_text(str({**index, "names": ["disc", "square", "unused"]}))
+    assert TrainingData.read([tmp_path], None).train.classes == ("disc", "square")
 
 
 def test_there_must_be_something_to_resume(shapes, tmp_path, refusal):

@@ -80,5 +80,8 @@ class Study:
 
 
 def _digest(classes: tuple[str, ...], examples: list[Example]) -> str:
-    labelled = [(each.path.name, each.labels, each.unit_xyxy.tolist()) for each in examples]
+    labelled = [
+        (each.path.name, each.path.stat().st_size, each.labels, each.unit_xyxy.tolist())
+        for each in examples
+    ]
     return hashlib.sha256(repr((classes, labelled)).encode()).hexdigest()[:12]

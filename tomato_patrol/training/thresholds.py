@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tomato_patrol.evaluation.confusion import MATCH_IOU
 from tomato_patrol.evaluation.scoring import Attempt
 from tomato_patrol.inference.detections import box_iou
 from tomato_patrol.labels import HEALTHY
@@ -9,7 +10,6 @@ from tomato_patrol.labels import HEALTHY
 # Below 0.2, simulated patrols of validation photos find few more leaves and many more false ones.
 CANDIDATES = np.arange(0.2, 0.81, 0.05).round(2)
 MIN_PHOTOS_FOR_OWN_THRESHOLD = 20
-MATCH_IOU = 0.5
 # Of a healthy photo that raises a disease, in leaves found. A stray box on a diseased plant costs
 # nothing: it is a leaf that nobody boxed, or a wrong name, and raising one class's threshold for
 # that would only hand its leaves to the others.
