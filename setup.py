@@ -72,6 +72,7 @@ setup(
             "playwright",
             "pycocotools",
             "pytest",
+            "pytest-xdist",
             "ruff~=0.17.8",
             "tensorrt-rtx>=1.2; platform_machine == 'x86_64'",
             "types-PyYAML",

@@ -60,6 +60,8 @@ def test(arguments: list[str]) -> None:
         _run(["ruff", "format", "--check", "--quiet"], environment)
         # On mypy's path, ROS's half-typed packages would count as this project's own.
         _run(["mypy"], {**environment, "PYTHONPATH": ""})
+        arguments = ["--numprocesses=2", "--dist=loadgroup"]
+        environment["OMP_NUM_THREADS"] = "1"
     _run(["python", "-m", "pytest", *arguments], environment)
 
 

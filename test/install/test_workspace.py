@@ -72,8 +72,12 @@ def test_colcon_runs_the_tests(robot, venv):
 
 def test_the_tests_load_on_a_robot_without_the_extras(source, shell):
     absent = [*TRAINING_MODULES, "onnxruntime", "playwright", "pycocotools"]
-    script = f"import sys, pytest; sys.modules.update(dict.fromkeys({absent}))"
-    script += "; sys.exit(pytest.main(['--collect-only', '-qq']))"
-    assert "test/nodes/test_robot.py" in shell(
-        f'{sys.executable} -c "{script}"', source, COLCON="1"
-    )
+    script = f"""
+import sys, pytest
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in {absent} else find(name, *rest)
+sys.exit(pytest.main(['--collect-only', '-qq']))
+"""
+    listing = shell(f'{sys.executable} -c "{script}"', source, COLCON="1")
+    assert "test/nodes/test_robot.py" in listing
