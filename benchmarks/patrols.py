@@ -16,6 +16,7 @@ import yaml
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from launcher.loopback import on_loopback
+from tomato_patrol.mapping.rules import Rules
 from tomato_patrol.mapping.states import assess
 from tomato_patrol.mapping.store import Store
 from tomato_patrol.simulation.truth import compare, read_truth
@@ -28,11 +29,12 @@ parser.add_argument("--length", type=float, default=50, help="metres of each of 
 parser.add_argument("--model", default="")
 parser.add_argument("--frame-rate", type=float, default=6)
 parser.add_argument("--view-spacing", type=float, default=0.08, help="smaller skips fewer frames")
+parser.add_argument("--min-confidence", type=float, default=Rules().min_confidence)
 parser.add_argument("--live", action="store_true", help="also replay each bag through the nodes")
 options = parser.parse_args()
 NODES = {
     "detector": {"model": options.model, "frame_spacing": options.view_spacing},
-    "mapper": {"view_spacing": options.view_spacing},
+    "mapper": {"view_spacing": options.view_spacing, "min_confidence": options.min_confidence},
     "player": {"rate": 2},
 }
 
