@@ -36,7 +36,7 @@
     view_spacing: 0.08        # metres along a row between viewpoints that count as distinct
     min_views: 3              # viewpoints that make a finding likely, and a spot inspected
     min_agreement: 0.4        # share of a spot's viewpoints that must see its finding
-    min_confidence: 0.3       # mean score over those viewpoints; one that saw nothing counts 0
+    min_confidence: 0.4       # mean score over those viewpoints; one that saw nothing counts 0
     same_leaf_distance: 0.075 # metres within which two sightings are one leaf
     clear_coverage: 0.9       # share of a bay that must be inspected before it is called clear
     idle_hours: 2.0           # without new coverage, after which a patrol ends

@@ -1,6 +1,6 @@
 # Small pests, such as whitefly: trains on tiles at full resolution. Use the model with `--tile`,
 # or as the nodes' `pest_model`.
-input_wh: [576, 576]
+input_wh: [384, 384]
 # An insect of 1.5 mm needs about eight pixels.
 coarsest_pixel_m: 0.0002
 scene_size: 192

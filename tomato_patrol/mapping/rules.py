@@ -16,7 +16,7 @@ class Rules(Settings):
         0.4, ge=0, le=1, description="Share of the viewpoints of a spot that must see its finding."
     )
     min_confidence: float = Field(
-        0.3, ge=0, le=1, description="Mean score over those viewpoints; one that saw nothing is 0."
+        0.4, ge=0, le=1, description="Mean score over those viewpoints; one that saw nothing is 0."
     )
     same_leaf_distance: float = Field(
         0.075, ge=0.01, le=0.5, description="Metres within which two sightings are one leaf."

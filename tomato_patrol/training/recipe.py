@@ -20,9 +20,9 @@ class Scenes(Settings):
 
 
 class Recipe(Settings):
-    architecture: str = "yolov5n-vcw"
+    architecture: str = "yolov5p-vcw"
     # The exported model fits pictures into this, upright or on its side.
-    input_wh: tuple[InputSide, InputSide] = (640, 352)
+    input_wh: tuple[InputSide, InputSide] = (640, 384)
     # Foliage seen more coarsely, in metres an input pixel, is not inspected. Pests need less.
     coarsest_pixel_m: PositiveFloat = 0.0025
     # The side of the square training scenes.
