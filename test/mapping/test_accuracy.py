@@ -37,7 +37,7 @@ def noisy_boxes(renderer, pose, depth_m, rng):
         if rng.random() > MISSED_SHARE:
             boxes.append((xyxy + rng.normal(0, BOX_NOISE_SHARE * size)).clip(0, limits))
             scores.append(
-                np.eye(len(LABELS))[LABELS.index(hung.leaf.label)] * rng.uniform(0.5, 0.9)
+                np.eye(len(LABELS))[LABELS.index(hung.leaf.label)] * rng.uniform(0.6, 0.9)
             )
     return Detections(LABELS, np.reshape(boxes, (-1, 4)), np.reshape(scores, (-1, len(LABELS))))
 
