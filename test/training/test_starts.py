@@ -56,6 +56,13 @@ def test_fine_tuning_keeps_the_first_stages_and_the_anchors_of_its_start(train):
     assert tuned.head.anchors_wh.min() > 15 and tuned.head.anchors_wh.max() < 60  # shapes are 36
 
 
+def test_fine_tuning_keeps_the_architecture_of_its_start(train):
+    first = train("first", "architecture: yolov5n", "--scratch")
+    for more in ([], ["--resume"]):
+        second = train("second", "", "--start", first, "--minutes", 0.01, *more)
+        assert load_network(second)[0].architecture == "yolov5n"
+
+
 def test_the_improved_yolov3_runs_on_both_back_ends_with_its_own_anchors(
     shapes, tmp_path, monkeypatch, cli
 ):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tomato_patrol.inference.card import InputSide
+from tomato_patrol.inference.card import InputSide, ModelCard
 from tomato_patrol.settings import Settings
 
 
@@ -20,6 +20,7 @@ class Scenes(Settings):
 
 
 class Recipe(Settings):
+    # Where a recipe names none, a run has that of the model that it starts from.
     architecture: str = "yolov5p-vcw"
     # The exported model fits pictures into this, upright or on its side.
     input_wh: tuple[InputSide, InputSide] = (640, 384)
@@ -73,7 +74,12 @@ class Recipe(Settings):
         recipe = cls.load(config) if config else cls()
         if minutes is None:
             return recipe
-        return cls.parse({**dict(recipe), "minutes": minutes}, "--minutes")
+        return cls.parse({**recipe.model_dump(exclude_unset=True), "minutes": minutes}, "--minutes")
+
+    def starting_from(self, card: ModelCard) -> "Recipe":
+        if "architecture" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"architecture": card.architecture})
 
     def for_random_backbone(self) -> "Recipe":
         """Random layers have nothing to keep, so none is frozen or slowed."""
