@@ -4,7 +4,8 @@
     ./patrol exec python benchmarks/cpu.py --peer-python PEER/bin/python
 
 All run in FP32 on the same input size. The peers are untrained, so they find nothing and skip
-most of their post-processing. Run it while nothing else uses the machine.
+most of their post-processing. All take turns, so that they meet the same machine. Run it while
+nothing else uses that.
 """
 
 import argparse
@@ -23,22 +24,24 @@ import numpy as np
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("--peer-python", required=True, help="a Python that has ultralytics")
 parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-parser.add_argument("--repeats", type=int, default=60)
+parser.add_argument("--rounds", type=int, default=15)
 parser.add_argument("--as-peer", type=int, help=argparse.SUPPRESS)
 options = parser.parse_args()
+WARM_UP, TIMED = 3, 8  # frames in a turn
+ANSWER = "timings: "
 
 
 def median_ms(detect, frame):
     seconds = []
-    for _ in range(5 + options.repeats):
+    for _ in range(WARM_UP + TIMED):
         start = time.perf_counter()
         detect(frame)
         seconds.append(time.perf_counter() - start)
-    return 1000 * np.median(seconds[5:])
+    return 1000 * np.median(seconds[WARM_UP:])
 
 
 def time_peers(threads):
-    """Runs in the peer's Python, in the scratch folder."""
+    """Runs in the peer's Python, in the scratch folder: a round for each line of input."""
     import onnxruntime
     import openvino
     import torch
@@ -54,7 +57,7 @@ def time_peers(threads):
         core, model, "CPU", limits
     )
 
-    case, timings = np.load("case.npz"), {}
+    case, peers = np.load("case.npz"), {}
     frame, size = case["frame"], case["input_hw"].tolist()
     for name in ("yolo11n", "yolo26n"):
         models = {"PyTorch": YOLO(f"{name}.yaml")}
@@ -68,9 +71,29 @@ def time_peers(threads):
         for runtime, model in models.items():
             detect = partial(model.predict, imgsz=size, device="cpu", verbose=False)
             detect(frame)
-            torch.set_num_threads(threads)
-            timings[f"{name}, {runtime}"] = median_ms(detect, frame)
-    Path("timings.json").write_text(json.dumps(timings))
+            peers[f"{name}, {runtime}"] = detect
+    torch.set_num_threads(threads)
+    for _ in sys.stdin:
+        timings = {name: median_ms(detect, frame) for name, detect in peers.items()}
+        print(ANSWER + json.dumps(timings), flush=True)
+
+
+def take_turns(peer, detector, frame):
+    """The peers' milliseconds and ours, each as the median of the rounds."""
+    sizes = ((1280, 720), (640, 480), (1920, 1080), (3840, 2160))
+    frames = {
+        f"ours at {width}x{height}": cv2.resize(frame, (width, height)) for width, height in sizes
+    }
+    theirs, ours = [], []
+    for _ in range(options.rounds):
+        print(file=peer.stdin, flush=True)
+        answer = next(line for line in peer.stdout if line.startswith(ANSWER))
+        theirs.append(json.loads(answer.removeprefix(ANSWER)))
+        ours.append({name: median_ms(detector, each) for name, each in frames.items()})
+    return [
+        {name: np.median([each[name] for each in rounds]) for name in rounds[0]}
+        for rounds in (theirs, ours)
+    ]
 
 
 def compare():
@@ -103,23 +126,20 @@ def compare():
                 frame=frame,
                 input_hw=network_input(detector.prepare(frame).fitted).shape[:2],
             )
-            peer = [
+            command = [
                 options.peer_python,
                 Path(__file__).absolute(),
                 *sys.argv[1:],
                 "--as-peer",
                 str(threads),
             ]
-            subprocess.run(peer, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
-            timings = json.loads(Path(folder, "timings.json").read_text())
-            ours = median_ms(detector, frame)
-            lead = min(timings.values()) / ours
-            print(f"{threads} threads, 1280x720: ours {ours:.1f} ms, {lead:.2f}x the fastest")
-            for name, milliseconds in timings.items():
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            with subprocess.Popen(command, cwd=folder, env=environment, **pipes) as peer:
+                theirs, ours = take_turns(peer, detector, frame)
+            lead = min(theirs.values()) / ours["ours at 1280x720"]
+            print(f"{threads} threads, 1280x720: {lead:.2f}x the fastest peer")
+            for name, milliseconds in (theirs | ours).items():
                 print(f"  {name}: {milliseconds:.1f} ms")
-            for size in ((640, 480), (1920, 1080), (3840, 2160)):
-                milliseconds = median_ms(detector, cv2.resize(frame, size))
-                print(f"  ours at {size[0]}x{size[1]}: {milliseconds:.1f} ms")
 
 
 if options.as_peer:

@@ -1,6 +1,7 @@
 """OpenVINO on the CPU, in FP32."""
 
 import sys
+import threading
 
 import numpy as np
 
@@ -15,6 +16,8 @@ import openvino  # noqa: E402
 # A network compiled for one shape is a quarter faster, but takes 0.3 s and its own memory.
 # Cameras get such networks; a folder of photos in every shape shares one that takes any.
 MAX_FIXED_SHAPES = 3
+# OpenVINO's bindings deadlock if two threads make a process's first inference at once.
+_SETTING_UP = threading.Lock()
 
 
 class CpuBackend:
@@ -40,13 +43,17 @@ class CpuBackend:
         is_fixed = shape in self._requests or len(self._requests) < MAX_FIXED_SHAPES
         key = shape if is_fixed else None
         if key not in self._requests:
-            graph = self._graph.clone()
-            with blame(self._path, RuntimeError):
-                if is_fixed:
-                    graph.reshape(list(shape))
-                compiled = self._core.compile_model(graph, "CPU", self._settings)
-            self._requests[key] = compiled.create_infer_request()
+            with _SETTING_UP, blame(self._path, RuntimeError):
+                self._requests[key] = self._set_up(shape, is_fixed)
         return self._requests[key]
+
+    def _set_up(self, shape: tuple[int, ...], is_fixed: bool) -> openvino.InferRequest:
+        graph = self._graph.clone()
+        if is_fixed:
+            graph.reshape(list(shape))
+        request = self._core.compile_model(graph, "CPU", self._settings).create_infer_request()
+        request.infer(np.zeros(shape, np.uint8), True, share_outputs=True)
+        return request
 
 
 start = CpuBackend
