@@ -39,6 +39,12 @@ class Split:
     classes: tuple[str, ...]
     examples: tuple[Example, ...]
 
+    @property
+    def boxed_classes(self) -> tuple[str, ...]:
+        """An export also lists the classes that its project never used."""
+        labels = {label for example in self.examples for label in example.labels}
+        return tuple(label for label in self.classes if label in labels)
+
 
 def merge_splits(splits: list[Split]) -> Split:
     """Classes are matched by name, and keep the order in which they first appear."""

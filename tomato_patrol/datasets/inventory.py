@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tomato_patrol.datasets.copies import centre_thumbnail, thumbnail
-from tomato_patrol.datasets.examples import Example, merge_splits
+from tomato_patrol.datasets.examples import Example, Split, merge_splits
 from tomato_patrol.datasets.kinship import Kinship
 from tomato_patrol.datasets.previews import read_preview, without_bars
 from tomato_patrol.datasets.problems import Problems
@@ -54,9 +54,7 @@ class Inventory:
 
     @property
     def boxed_classes(self) -> tuple[str, ...]:
-        """An export also lists the classes that its project never used."""
-        labels = {label for entry in self.entries for label in entry.example.labels}
-        return tuple(label for label in self.classes if label in labels)
+        return Split(self.classes, tuple(entry.example for entry in self.entries)).boxed_classes
 
     def kinship(self) -> Kinship:
         photos = [entry.example.path for entry in self.entries]

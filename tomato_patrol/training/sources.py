@@ -52,8 +52,7 @@ class TrainingData:
         }
         train, val = renames.apply_to_all(splits).values()
         # A model that listed a class without having learned it would call bays clear of it.
-        boxed = {label for example in train.examples for label in example.labels}
-        train = Split(tuple(label for label in train.classes if label in boxed), train.examples)
+        train = Split(train.boxed_classes, train.examples)
         if background is None:
             return cls(train, [], list(val.examples))
         backgrounds = [Example(path) for path in find_photos(background / "train")]
