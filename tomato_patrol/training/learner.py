@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from tomato_patrol.training.memory import keep_freed_memory
+from tomato_patrol.training.cpu_tuning import keep_freed_memory, quicken_gradients
 from tomato_patrol.training.optimizer import Optimizer
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.team import Team
@@ -17,7 +17,7 @@ class Learner:
     def __init__(self, pupil: nn.Module, recipe: Recipe, team: Team) -> None:
         """A pupil has a `network`, and turns a batch into its loss."""
         self.device = team.device
-        self._recipe = recipe
+        self._recipe, self._team = recipe, team
         self._pupil = pupil.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._network = pupil.get_submodule("network")
         self.average = copy.deepcopy(self._network).eval().requires_grad_(False)
@@ -25,11 +25,13 @@ class Learner:
         self._bfloat16 = _has_bfloat16(self.device)
         if self.device.type == "cpu":
             keep_freed_memory()
-            _keep_depthwise_in_float32(self._network)
+            quicken_gradients(self._network)
         self._forward = team.share(self._pupil)
 
     def step(self, batch: Any, number: int, progress: float) -> Tensor:
         """Learns from one batch. The loss stays on the device: reading it would stall a GPU."""
+        # So that a resumed run draws what the whole one would have.
+        torch.manual_seed(hash((self._recipe.seed, self._team.rank, number)))
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
             loss: Tensor = self._forward(batch.to(self.device))
         self._optimizer.descend(loss, progress)
@@ -64,13 +66,3 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
-
-
-def _keep_depthwise_in_float32(network: nn.Module) -> None:
-    """A CPU's BF16 gradients of strided and 5x5 depthwise layers are up to 20 times slower."""
-    for layer in network.modules():
-        if not isinstance(layer, nn.Conv2d) or layer.groups == 1 or not layer.weight.requires_grad:
-            continue
-        if (layer.stride, layer.kernel_size) != ((1, 1), (3, 3)):
-            layer.forward = torch.autocast("cpu", enabled=False)(layer.forward)  # type: ignore[method-assign]
-            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
