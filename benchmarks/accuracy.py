@@ -17,7 +17,7 @@ from tomato_patrol.inference.loading import load_detector, load_model
 from tomato_patrol.inference.options import DetectorOptions
 from tomato_patrol.labels import spoken
 from tomato_patrol.photos import find_photos, read_photo
-from tomato_patrol.training.lighting import motion_blur
+from tomato_patrol.training.lighting import motion_kernel
 
 RESAMPLES = 200
 TOO_RARE_ON_PLAIN = {"bacterial_spot", "powdery_mildew"}
@@ -56,7 +56,10 @@ def in_canopy(picture, xyxy):
 
 CONDITIONS = {
     "quarter brightness": lambda picture, xyxy: (picture // 4, xyxy),
-    "6 px of motion blur": lambda picture, xyxy: (motion_blur(picture, 6, 0), xyxy),
+    "6 px of motion blur": lambda picture, xyxy: (
+        cv2.filter2D(picture, -1, motion_kernel(6, 0)),
+        xyxy,
+    ),
     "magenta light (green at half)": lambda picture, xyxy: (
         cv2.multiply(picture, (1, 0.5, 1, 0)),
         xyxy,

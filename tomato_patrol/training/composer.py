@@ -10,12 +10,13 @@ import numpy as np
 from tomato_patrol.datasets.examples import Example
 from tomato_patrol.networks.head import STRIDES
 from tomato_patrol.training import paper_augmentation
-from tomato_patrol.training.lighting import disturb
+from tomato_patrol.training.lighting import Light
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.scenes import (
     Photo,
     Scene,
     paint_collage,
+    paint_insets,
     paint_mosaic,
     paint_single,
     paint_tile,
@@ -27,6 +28,7 @@ BATCHES_AT_ONE_SIZE = 10
 LEAVES_IN_A_CROWD = 14
 MAX_PASTED_LEAVES = 7
 TRANSPLANT_SHARE = 0.4
+INSET_SHARE = 0.3  # of the collages
 MAX_RARITY_BOOST = 2.0
 
 
@@ -98,6 +100,9 @@ class Composer:
             paint_mosaic(scene, [self._draw(self._all, rng) for _ in range(4)], rng)
         elif ticket < shares.single + shares.mosaic + shares.tile:
             paint_tile(scene, self._draw(self._all, rng), rng)
+        elif rng.random() < INSET_SHARE:
+            photos = [self._draw(self._all, rng) for _ in range(4)]
+            paint_insets(scene, self._backdrop(rng), photos, rng)
         else:
             # A crop is mostly healthy, which the photos that people take of it are not.
             crowd_size = LEAVES_IN_A_CROWD if rng.random() < 0.3 else rng.integers(3)
@@ -117,4 +122,4 @@ class Composer:
     def _disturb(self, scene: Scene, rng: np.random.Generator) -> np.ndarray:
         if self._recipe.augmentation == "paper":
             return paper_augmentation.disturb(scene, rng)
-        return disturb(scene.picture, rng)
+        return Light.draw(rng).shine_on(scene.picture, rng)

@@ -1,6 +1,8 @@
 """A network in training: its loss, and the probe that compares its backbone to the teacher."""
 
 import torch
+from timm.layers import drop_path
+from timm.models.efficientvit_mit import ResidualBlock
 from torch import Tensor, nn
 
 from tomato_patrol.networks.network import Network
@@ -17,6 +19,8 @@ class Pupil(nn.Module):
         self.network = network.train()
         for layers in [network.backbone.stem, *network.backbone.stages][: recipe.frozen_stages]:
             layers.eval().requires_grad_(False)
+        if recipe.drop_path:
+            _drop_paths(network.backbone.stages[-2:], recipe.drop_path)
         # The loss stays outside, as the number of boxes differs from batch to batch.
         self._look = torch.compile(_look, dynamic=False) if recipe.compiled else _look
         self.loss = DetectionLoss(recipe, classes, network.head.anchors_wh)
@@ -38,6 +42,15 @@ class Pupil(nn.Module):
         guess = fine + nn.functional.interpolate(coarse, scale_factor=2, mode="bilinear")
         directions = nn.functional.normalize(guess.float().permute(0, 2, 3, 1), dim=-1)
         return (lessons.norm(dim=-1) - (directions * lessons).sum(-1)).mean()
+
+
+def _drop_paths(layers: nn.Module, chance: float) -> None:
+    """Stochastic depth (Huang et al. 2016). As hooks, it leaves the weights' names alone."""
+    for block in layers.modules():
+        if isinstance(block, ResidualBlock) and block.shortcut is not None:
+            block.main.register_forward_hook(
+                lambda main, _, change: drop_path(change, chance, main.training)
+            )
 
 
 def _look(network: Network, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:

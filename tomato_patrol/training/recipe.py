@@ -50,6 +50,8 @@ class Recipe(Settings):
     # The backbone's first stages, counting its stem, that stay as they are: they are the slowest.
     frozen_stages: int = Field(2, ge=0, le=5)
     weight_decay: NonNegativeFloat = 0.05
+    # The chance that a scene skips each block of EfficientViT's last two stages.
+    drop_path: float = Field(0.0, ge=0, lt=1)
     warmup_share: float = Field(0.03, ge=0, lt=1)
     average_decay: float = Field(0.998, ge=0, lt=1)
 

@@ -132,6 +132,19 @@ def paint_transplant(scene: Scene, backdrop: Photo, photo: Photo, rng: np.random
     _paste_leaf(scene, photo, centre, scene.size * rng.uniform(0.4, 0.85), rng)
 
 
+def paint_insets(
+    scene: Scene, backdrop: Photo, photos: list[Photo], rng: np.random.Generator
+) -> None:
+    """Up to four whole photos, from far off, in the crop."""
+    _fill(scene, backdrop, (0, 0, scene.size, scene.size), _log_uniform(rng, 1.0, 1.5), rng)
+    slot = scene.size / 2
+    for photo, index in zip(photos, rng.permutation(4), strict=False):
+        side = slot * _log_uniform(rng, 0.6, 1.0)
+        centre = np.add(divmod(index, 2), 0.5) * slot + (slot - side) * rng.uniform(-0.5, 0.5, 2)
+        affine = _placement(photo.size_wh / 2, centre, side / photo.size_wh.max(), rng)
+        _paste(scene, photo, affine, np.array([0, 0, *photo.size_wh]))
+
+
 def paint_mosaic(scene: Scene, photos: list[Photo], rng: np.random.Generator) -> None:
     size = scene.size
     x, y = (int(size * share) for share in rng.uniform(0.3, 0.7, 2))
@@ -190,6 +203,12 @@ def _paste_leaf(
     else:
         opacity = _warp(photo.outline, affine - [[0, 0, left], [0, 0, top]], size_wh) / 255
     scene.paint(photo, affine, (left, top, right, bottom), opacity.astype(np.float32))
+
+
+def _paste(scene: Scene, photo: Photo, affine: np.ndarray, source: np.ndarray) -> None:
+    left, top, right, bottom = _move_boxes(source[None], affine)[0].clip(0, scene.size).astype(int)
+    if min(right - left, bottom - top) >= MIN_BOX_PX:
+        scene.paint(photo, affine, (left, top, right, bottom))
 
 
 def _placement(
