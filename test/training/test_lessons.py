@@ -30,7 +30,7 @@ def test_a_lesson_is_that_of_the_spot_in_its_photo_and_is_asked_for_once(
     monkeypatch.delattr(lessons, "_write")
     spots = np.array([(2, 0.9, 0.1), (NO_PHOTO, 0.9, 0.1)])
     origins = np.broadcast_to(spots[:, None, None], (2, 2, 2, 3))
-    known, blank = Lessons.of(*arguments).at(origins)[:, 0, 0]
+    known, blank = Lessons.of(*arguments).at(torch.tensor(origins))[:, 0, 0]
     np.testing.assert_allclose(known, np.load(next(tmp_path.glob("*.npy")))[2, 2, 21])
     assert known.norm() == pytest.approx(1, abs=0.01) and not blank.any()
 

@@ -20,7 +20,7 @@ def test_a_box_follows_its_leaf(seed):
     photo = Photo(0, picture, np.array([[80.0, 40, 160, 80]]), ("leaf",), Knowledge.LABELLED)
     scene = Scene.blank(128)
     paper.paint_single(scene, photo, np.random.default_rng(seed))
-    rows, columns = np.nonzero(scene.picture[..., 0] > 100)
+    rows, columns = np.nonzero(scene.picture()[..., 0] > 100)
     painted = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
     assert scene.xyxy[0] == pytest.approx(painted, abs=2)
 

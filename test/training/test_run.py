@@ -20,6 +20,8 @@ from tomato_patrol.networks.architectures import build
 from tomato_patrol.training import run
 from tomato_patrol.training.checkpoint import Checkpoint, load_network
 from tomato_patrol.training.learner import Learner
+from tomato_patrol.training.studio import Studio
+from tomato_patrol.training.team import Team
 from tomato_patrol.training.transfer import transfer
 
 
@@ -68,7 +70,10 @@ def test_the_model_file_holds_the_checkpoints_network_and_no_path(trained):
 
 @pytest.mark.parametrize(
     ("settings", "options"),
-    [("", []), ("optimizer: sgd\nanchors: kmeans\nmulti_scale: [64, 96]", ["--scratch"])],
+    [
+        ("drop_path: 0.2", []),
+        ("optimizer: sgd\nanchors: kmeans\nmulti_scale: [64, 96]", ["--scratch"]),
+    ],
 )
 def test_an_interrupted_run_resumes_to_the_same_weights(
     settings, options, shapes, tmp_path, monkeypatch, cli
@@ -94,6 +99,23 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
         Checkpoint.load(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "parts")
     )
     torch.testing.assert_close(parts.parts["average"], whole.parts["average"])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("has_room", [True, False])
+def test_beside_a_gpu_scenes_are_painted_on_it_if_the_photos_fit(
+    has_room, shapes, tmp_path, monkeypatch, cli
+):
+    """The loaders' processes are real; the device is whichever there is."""
+    finished, finish = [], Studio.finish
+    monkeypatch.setattr(Studio, "finish", lambda *given: finished.append(1) or finish(*given))
+    monkeypatch.setattr(Team, "has_gpu", True)
+    monkeypatch.setattr(run, "has_room", lambda *_: has_room)
+    monkeypatch.setattr(run, "VALIDATIONS", 1)
+    monkeypatch.setattr("tomato_patrol.cli.training.export", lambda *_: None)
+    cli(*training(shapes, tmp_path / "run", "epochs: 1"))
+    assert Checkpoint.load(tmp_path / "run/checkpoint.safetensors").notes["steps"] == "4"
+    assert bool(finished) == has_room
 
 
 def test_a_checkpoint_is_never_overwritten_or_resumed_with_other_settings(

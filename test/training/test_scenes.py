@@ -3,14 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tomato_patrol.training.scenes import (
-    Knowledge,
-    Photo,
-    Scene,
+from tomato_patrol.training.arrangements import (
     paint_collage,
+    paint_insets,
     paint_single,
     paint_tile,
 )
+from tomato_patrol.training.scenes import Knowledge, Photo, Scene
 
 
 def red_leaf():
@@ -21,18 +20,19 @@ def red_leaf():
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("is_collage", [False, True])
-def test_a_box_follows_its_leaf(seed, is_collage):
+@pytest.mark.parametrize("kind", ["single", "collage", "insets"])
+def test_a_box_follows_its_leaf(seed, kind):
     scene, rng = Scene.blank(256), np.random.default_rng(seed)
-    if is_collage:
-        crop = Photo(
-            0, np.full((99, 99, 3), 60, np.uint8), np.empty((0, 4)), (), Knowledge.UNLABELLED
-        )
+    crop = Photo(0, np.full((99, 99, 3), 60, np.uint8), np.empty((0, 4)), (), Knowledge.UNLABELLED)
+    if kind == "collage":
         paint_collage(scene, crop, [], [red_leaf()], rng)
-        assert set(np.unique(scene.knowledge)) == {Knowledge.LABELLED, Knowledge.UNLABELLED}
+    elif kind == "insets":
+        paint_insets(scene, crop, [red_leaf()], rng)
     else:
         paint_single(scene, red_leaf(), rng)
-    rows, columns = np.nonzero(scene.picture[..., 2] > 100)
+    assert (Knowledge.UNLABELLED in scene.knowledge) == (kind != "single")
+    assert Knowledge.LABELLED in scene.knowledge
+    rows, columns = np.nonzero(scene.picture()[..., 2] > 100)
     painted = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
     assert scene.labels == ["red"]
     assert scene.xyxy[0] == pytest.approx(painted, abs=3)
@@ -45,7 +45,7 @@ def test_origins_lead_back_to_the_pixels_that_were_painted(seed, paint):
     ramps = np.dstack([x, y, np.full_like(x, 255)]).astype(np.uint8)
     scene = Scene.blank(256)
     paint(scene, replace(red_leaf(), picture=ramps), np.random.default_rng(seed))
-    painted, known = scene.picture[4::8, 4::8], scene.origins[..., 0] == 7
+    painted, known = scene.picture()[4::8, 4::8], scene.origins[..., 0] == 7
     inside = known & (painted[..., 2] == 255)
     assert inside.sum() > 50
     assert not known[painted[..., 2] == 0].any()

@@ -28,7 +28,7 @@ def train(
 ) -> None:
     """Train a detector on labelled photos."""
     from tomato_patrol.inference.model_file import DEFAULT_MODEL
-    from tomato_patrol.training.checkpoint import load_network
+    from tomato_patrol.training.checkpoint import load_card_and_weights
     from tomato_patrol.training.recipe import Recipe
     from tomato_patrol.training.run import TrainingRun
     from tomato_patrol.training.sources import TrainingData
@@ -43,7 +43,7 @@ def train(
     recipe = Recipe.chosen(config, minutes)
     origin = None if scratch or resume else start or DEFAULT_MODEL
     if earlier := checkpoint if resume else origin:
-        recipe = recipe.starting_from(load_network(earlier)[0])
+        recipe = recipe.starting_from(load_card_and_weights(earlier)[0])
     data = TrainingData.read(datasets, background, rename)
     run = TrainingRun(data, recipe, checkpoint, origin)
     if run.inheritance and run.team.leads:

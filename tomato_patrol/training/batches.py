@@ -2,8 +2,10 @@
 
 import itertools
 import os
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,40 +18,48 @@ from tomato_patrol.training.lessons import Lessons
 from tomato_patrol.training.scenes import Scene
 from tomato_patrol.training.team import Team
 
+MAX_LOADERS = 12
 BatchT = TypeVar("BatchT")
 
 
-class Batch(NamedTuple):
-    pictures: Tensor  # scenes x height x width x RGB
+class Targets(NamedTuple):
     knowledge: Tensor  # scenes x anchors
-    lessons: Tensor  # scenes x rows x columns x the teacher's channels; empty without one
     # One entry for each anchor that must find a box:
     scene_ids: Tensor
     anchor_ids: Tensor
     xyxy: Tensor
     class_ids: Tensor
 
+
+class Batch(NamedTuple):
+    pictures: Tensor  # scenes x height x width x RGB
+    lessons: Tensor  # scenes x rows x columns x the teacher's channels; empty without one
+    targets: Targets
+
     def to(self, device: torch.device) -> "Batch":
-        return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
+        pictures, lessons, *targets = upload([self.pictures, self.lessons, *self.targets], device)
+        return Batch(pictures, lessons, Targets(*targets))
 
 
 class Batches(Dataset[Batch]):
     def __init__(
         self, composer: Composer, anchors_wh: np.ndarray, lessons: Lessons | None = None
     ) -> None:
-        self._composer, self._anchors_wh, self._lessons = composer, anchors_wh, lessons
+        self.composer, self.lessons, self._anchors_wh = composer, lessons, anchors_wh
         self._class_ids = {label: index for index, label in enumerate(composer.classes)}
 
     def __getitem__(self, number: int) -> Batch:
-        pictures, scenes = self._composer.batch(number)
-        knowledge = [_at_anchors(scene.knowledge) for scene in scenes]
-        targets = [self._targets(index, scene) for index, scene in enumerate(scenes)]
-        columns = [np.concatenate(column) for column in zip(*targets, strict=True)]
-        origins = np.stack([scene.origins for scene in scenes])
-        lessons = self._lessons.at(origins) if self._lessons else torch.empty(0)
-        return Batch(*map(torch.as_tensor, [pictures, np.stack(knowledge), lessons, *columns]))
+        pictures, scenes = self.composer.batch(number)
+        lessons = self.lessons.at(origins(scenes)) if self.lessons else torch.empty(0)
+        return Batch(torch.from_numpy(pictures), lessons, self.targets(scenes))
 
-    def _targets(self, index: int, scene: Scene) -> list[np.ndarray]:
+    def targets(self, scenes: list[Scene]) -> Targets:
+        knowledge = np.stack([_at_anchors(scene.knowledge) for scene in scenes])
+        assigned = [self._assign(index, scene) for index, scene in enumerate(scenes)]
+        columns = [np.concatenate(column) for column in zip(*assigned, strict=True)]
+        return Targets(*map(torch.from_numpy, [knowledge, *columns]))
+
+    def _assign(self, index: int, scene: Scene) -> list[np.ndarray]:
         anchor_ids, box_ids = assign_anchors(scene.xyxy, self._anchors_wh, scene.size)
         class_ids = np.array([self._class_ids[label] for label in scene.labels], int)
         scene_ids = np.full(len(anchor_ids), index)
@@ -58,15 +68,25 @@ class Batches(Dataset[Batch]):
 
 def stream(batches: Dataset[BatchT], steps_done: int, team: Team) -> DataLoader[BatchT]:
     """This member's batches, without end."""
-    on_gpu = team.device.type == "cuda"
+    # On a CPU, loaders would only take cores from the network.
+    loaders = min(len(os.sched_getaffinity(0)) - 1, MAX_LOADERS) if team.has_gpu else 0
+    if loaders:
+        cv2.setNumThreads(0)  # its threads do not survive a fork
     return DataLoader(
         batches,
         batch_size=None,
         sampler=itertools.count(steps_done * team.size + team.rank, team.size),
-        # On a CPU, workers would only take cores from the network.
-        num_workers=min(len(os.sched_getaffinity(0)) - 1, 12) if on_gpu else 0,
-        pin_memory=on_gpu,
+        num_workers=loaders,
+        pin_memory=team.device.type == "cuda",
     )
+
+
+def origins(scenes: list[Scene]) -> Tensor:
+    return torch.from_numpy(np.stack([scene.origins for scene in scenes], dtype=np.float32))
+
+
+def upload(tensors: Iterable[Tensor], device: torch.device) -> list[Tensor]:
+    return [tensor.to(device, non_blocking=True) for tensor in tensors]
 
 
 def _at_anchors(pixels: np.ndarray) -> np.ndarray:

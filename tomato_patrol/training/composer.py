@@ -10,11 +10,7 @@ import numpy as np
 from tomato_patrol.datasets.examples import Example
 from tomato_patrol.networks.head import STRIDES
 from tomato_patrol.training import paper_augmentation
-from tomato_patrol.training.lighting import Light
-from tomato_patrol.training.recipe import Recipe
-from tomato_patrol.training.scenes import (
-    Photo,
-    Scene,
+from tomato_patrol.training.arrangements import (
     paint_collage,
     paint_insets,
     paint_mosaic,
@@ -22,6 +18,9 @@ from tomato_patrol.training.scenes import (
     paint_tile,
     paint_transplant,
 )
+from tomato_patrol.training.lighting import Light
+from tomato_patrol.training.recipe import Recipe
+from tomato_patrol.training.scenes import Photo, Scene
 from tomato_patrol.training.sources import TrainingData
 
 BATCHES_AT_ONE_SIZE = 10
@@ -70,13 +69,23 @@ class Composer:
         if data.backgrounds:
             self._backdrops += [_Pool.of(data.backgrounds, recipe)] * 2
 
-    def batch(self, number: int) -> tuple[np.ndarray, list[Scene]]:
-        """The network's input, and its scenes. They follow from the number alone."""
+    def plan(self, number: int) -> tuple[list[Scene], list[Light]]:
+        """A batch's scenes, and the light on each. They follow from its number alone."""
         rng = np.random.default_rng([self._recipe.seed, number])
         size = self.scene_size(number)
         scenes = [self.compose(size, rng) for _ in range(self._recipe.batch_size)]
-        pictures = [cv2.cvtColor(self._disturb(scene, rng), cv2.COLOR_BGR2RGB) for scene in scenes]
-        return np.stack(pictures), scenes
+        return scenes, [Light.draw(rng) for _ in scenes]
+
+    def batch(self, number: int) -> tuple[np.ndarray, list[Scene]]:
+        """The network's input, painted on the CPU, and its scenes."""
+        scenes, lights = self.plan(number)
+        rng = np.random.default_rng([self._recipe.seed, number, 2])
+        if self._recipe.augmentation == "paper":
+            pictures = [paper_augmentation.disturb(scene, rng) for scene in scenes]
+        else:
+            pairs = zip(scenes, lights, strict=True)
+            pictures = [light.shine_on(scene.picture(), rng) for scene, light in pairs]
+        return np.stack([cv2.cvtColor(each, cv2.COLOR_BGR2RGB) for each in pictures]), scenes
 
     def scene_size(self, number: int) -> int:
         if self._recipe.multi_scale is None:
@@ -118,8 +127,3 @@ class Composer:
 
     def _draw(self, pool: _Pool, rng: np.random.Generator) -> Photo:
         return self._cache.open(pool.draw(rng))
-
-    def _disturb(self, scene: Scene, rng: np.random.Generator) -> np.ndarray:
-        if self._recipe.augmentation == "paper":
-            return paper_augmentation.disturb(scene, rng)
-        return Light.draw(rng).shine_on(scene.picture, rng)

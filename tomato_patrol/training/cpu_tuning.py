@@ -32,7 +32,7 @@ def quicken_gradients(network: nn.Module) -> None:
 
 def _pack_gradient(_: nn.Module, __: object, output: Tensor) -> None:
     """A concatenation hands back slices, whose short runs of channels are not vectorised."""
-    if output.requires_grad:
+    if output.requires_grad and not torch.compiler.is_compiling():
         output.register_hook(partial(Tensor.contiguous, memory_format=torch.channels_last))
 
 

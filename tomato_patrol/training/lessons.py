@@ -31,9 +31,8 @@ PHOTOS_FOR_AXES = 200
 
 
 class Lessons:
-    def __init__(self, path: Path) -> None:
-        with blame(path, ValueError):
-            self._features = np.load(path, mmap_mode="r")
+    def __init__(self, features: Tensor) -> None:
+        self.features = features
 
     @classmethod
     def of(cls, teacher: str, photos: list[Path], folder: Path, device: torch.device) -> "Lessons":
@@ -42,14 +41,14 @@ class Lessons:
         path = folder / f"lessons-{hashlib.sha256(repr(subject).encode()).hexdigest()[:12]}.npy"
         if not path.exists():
             _write(teacher, photos, path, device)
-        return cls(path)
+        with blame(path, ValueError):  # torch takes no read-only array
+            return cls(torch.from_numpy(np.load(path, mmap_mode="r+")))
 
-    def at(self, origins: np.ndarray) -> Tensor:
+    def at(self, origins: Tensor) -> Tensor:
         """The mean feature of each 2 x 2 of the scenes' `origins`; zero where no photo lies."""
-        numbers = origins[..., 0].astype(int)
-        x, y = np.moveaxis((origins[..., 1:] * GRID).astype(int).clip(0), -1, 0)
-        features = torch.from_numpy(self._features[numbers, y, x]).float()
-        features[numbers == NO_PHOTO] = 0
+        numbers = origins[..., 0].long()
+        x, y = (origins[..., 1:] * GRID).long().clamp(0, GRID - 1).unbind(-1)
+        features = self.features[numbers, y, x].float() * (numbers != NO_PHOTO)[..., None]
         return nn.functional.avg_pool2d(features.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
 
 

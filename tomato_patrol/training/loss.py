@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from tomato_patrol.labels import HEALTHY
 from tomato_patrol.networks.architectures import uses_wise_iou
 from tomato_patrol.networks.head import FIRST_CLASS, OBJECTNESS, STRIDES, decode_boxes
-from tomato_patrol.training.batches import Batch
+from tomato_patrol.training.batches import Targets
 from tomato_patrol.training.box_losses import CompleteIou, WiseIou
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.scenes import Knowledge
@@ -30,25 +30,25 @@ class DetectionLoss(nn.Module):
         self.register_buffer("disease_ids", torch.tensor(diseases), persistent=False)
         self._anchors_at = cache(partial(_list_anchors, anchors_wh))
 
-    def forward(self, levels: list[Tensor], batch: Batch) -> Tensor:
+    def forward(self, levels: list[Tensor], targets: Targets) -> Tensor:
         logits = torch.cat([level.flatten(1, 3) for level in levels], 1).float()
-        all_anchors = self._anchors_at(batch.pictures.shape[1], logits.device)
-        assigned = (batch.scene_ids, batch.anchor_ids)
-        found, anchors = logits[assigned], all_anchors[batch.anchor_ids]
+        all_anchors = self._anchors_at(levels[0].shape[1] * STRIDES[0], logits.device)
+        assigned = (targets.scene_ids, targets.anchor_ids)
+        found, anchors = logits[assigned], all_anchors[targets.anchor_ids]
         count = max(len(found), 1)
 
         boxes = decode_boxes(
             found[:, :4].sigmoid(), anchors[:, :2], anchors[:, 2:4], anchors[:, 4:5]
         )
         xyxy = torch.cat([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], 1)
-        box_losses, iou = self.box_loss(xyxy, batch.xyxy)
+        box_losses, iou = self.box_loss(xyxy, targets.xyxy)
 
         wanted_classes = torch.zeros_like(found[:, FIRST_CLASS:])
-        wanted_classes.scatter_(1, batch.class_ids[:, None], 1 - LABEL_SMOOTHING)
+        wanted_classes.scatter_(1, targets.class_ids[:, None], 1 - LABEL_SMOOTHING)
         class_losses = cross_entropy(found[:, FIRST_CLASS:], wanted_classes, reduction="none")
 
         wanted = torch.zeros_like(logits[..., OBJECTNESS]).index_put_(assigned, iou.detach())
-        judged = (batch.knowledge != Knowledge.UNLABELLED) | (wanted > 0)
+        judged = (targets.knowledge != Knowledge.UNLABELLED) | (wanted > 0)
         weights = judged * all_anchors[:, 5]
         objectness = cross_entropy(logits[..., OBJECTNESS], wanted, weights, reduction="sum")
 
@@ -56,14 +56,14 @@ class DetectionLoss(nn.Module):
         # YOLOv5 sums its means over the levels.
         per_box = recipe.box_weight * box_losses + recipe.class_weight * class_losses.mean(1)
         per_scene = recipe.objectness_weight * objectness
-        per_scene += recipe.false_alarm_weight * self._false_alarms(logits, batch, wanted)
+        per_scene += recipe.false_alarm_weight * self._false_alarms(logits, targets, wanted)
         return len(STRIDES) * per_box.sum() / count + per_scene / len(logits)
 
-    def _false_alarms(self, logits: Tensor, batch: Batch, wanted: Tensor) -> Tensor:
+    def _false_alarms(self, logits: Tensor, targets: Targets, wanted: Tensor) -> Tensor:
         """The loss on each scene's strongest disease scores where there is no disease."""
         disease = logits[..., FIRST_CLASS + self.disease_ids].amax(-1)
         scores = disease.sigmoid() * logits[..., OBJECTNESS].sigmoid()
-        scores = scores * ((batch.knowledge != Knowledge.LABELLED) & (wanted == 0))
+        scores = scores * ((targets.knowledge != Knowledge.LABELLED) & (wanted == 0))
         strongest = scores.topk(FALSE_ALARMS_PER_SCENE, 1).values
         return -torch.log1p(-strongest.clamp(max=0.999)).sum()
 

@@ -30,7 +30,8 @@ def paint_single(scene: Scene, photo: Photo, rng: np.random.Generator) -> None:
 
 
 def disturb(scene: Scene, rng: np.random.Generator) -> np.ndarray:
-    return add_noise(relight(raise_contrast(mask(scene.picture, scene.xyxy, rng), rng), rng), rng)
+    masked = mask(scene.picture(), scene.xyxy, rng)
+    return add_noise(relight(raise_contrast(masked, rng), rng), rng)
 
 
 def flip(rng: np.random.Generator) -> np.ndarray:

@@ -31,7 +31,7 @@ class Pupil(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         features, logits = self._look(self.network, batch.pictures)
         with torch.autocast(batch.pictures.device.type, enabled=False):
-            loss: Tensor = self.loss(logits, batch)
+            loss: Tensor = self.loss(logits, batch.targets)
         if not self.probe:
             return loss
         return loss + self._teacher_weight * self._disagreement(features, batch.lessons)
@@ -47,7 +47,7 @@ class Pupil(nn.Module):
 def _drop_paths(layers: nn.Module, chance: float) -> None:
     """Stochastic depth (Huang et al. 2016). As hooks, it leaves the weights' names alone."""
     for block in layers.modules():
-        if isinstance(block, ResidualBlock) and block.shortcut is not None:
+        if isinstance(block, ResidualBlock) and block.main and block.shortcut:
             block.main.register_forward_hook(
                 lambda main, _, change: drop_path(change, chance, main.training)
             )

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import cast
 
@@ -12,7 +13,7 @@ from tomato_patrol.errors import PatrolError
 from tomato_patrol.networks.architectures import build
 from tomato_patrol.networks.network import Network
 from tomato_patrol.training.anchors import fit_anchors
-from tomato_patrol.training.batches import Batches, stream
+from tomato_patrol.training.batches import Batch, Batches, stream
 from tomato_patrol.training.checkpoint import Checkpoint
 from tomato_patrol.training.composer import Composer
 from tomato_patrol.training.learner import Learner
@@ -20,6 +21,7 @@ from tomato_patrol.training.lessons import Lessons
 from tomato_patrol.training.pupil import Pupil
 from tomato_patrol.training.recipe import Recipe
 from tomato_patrol.training.sources import TrainingData
+from tomato_patrol.training.studio import Drafts, Studio, has_room
 from tomato_patrol.training.team import Team
 from tomato_patrol.training.transfer import transfer
 from tomato_patrol.training.validation import untuned_card, validate
@@ -80,7 +82,7 @@ class TrainingRun:
         columns = (*Progress.get_default_columns(), TimeElapsedColumn())
         with Progress(*columns, disable=not self.team.leads) as bar:
             task = bar.add_task("training", total=1.0)
-            for batch in stream(self._batches, self._steps, self.team):
+            for batch in self._stream():
                 before = self._progress
                 if before >= 1:
                     break
@@ -100,6 +102,16 @@ class TrainingRun:
                     saved_s = self._elapsed_s
             bar.update(task, completed=1.0)
             self._save(validate_into=bar)
+
+    def _stream(self) -> Iterable[Batch]:
+        device = self.team.device
+        # Before the loaders fork, so that they share the decoded photos.
+        photos = self._data.cache.fill() if self.team.has_gpu else None
+        lessons = self._batches.lessons
+        if photos and self._recipe.augmentation == "patrol" and has_room(device, photos, lessons):
+            studio = Studio(photos, lessons, device, self._recipe.compiled)
+            return map(studio.finish, stream(Drafts(self._batches), self._steps, self.team))
+        return stream(self._batches, self._steps, self.team)
 
     @property
     def _progress(self) -> float:

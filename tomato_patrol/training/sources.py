@@ -29,10 +29,13 @@ class PhotoCache:
             self._bytes += photo.picture.nbytes
         return photo
 
-    def fill(self) -> None:
+    def fill(self) -> list[Photo] | None:
+        """All the photos by their numbers, if they fit."""
         for example in self._numbers:
             if self._bytes < CACHE_BYTES:
                 self.open(example)
+        fit = len(self._photos) == len(self._numbers)
+        return [self._photos[example] for example in self._numbers] if fit else None
 
 
 @dataclass(frozen=True)

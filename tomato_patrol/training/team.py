@@ -24,6 +24,10 @@ class Team:
             atexit.register(distributed.destroy_process_group)
 
     @property
+    def has_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
+    @property
     def leads(self) -> bool:
         """Only the leader validates, saves and prints."""
         return self.rank == 0
