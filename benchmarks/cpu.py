@@ -10,7 +10,6 @@ nothing else uses that.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from peers import peer_environment
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("--peer-python", required=True, help="a Python that has ultralytics")
@@ -109,14 +109,8 @@ def compare():
     pose[:2, 3] = 3, 0.8
     greenhouse = Greenhouse(Scenario(affected_share=1, leaves_per_bay=10))
     frame = Renderer(greenhouse, simulated_lens(1280, 720)).render(pose)[0]
-    environment = {
-        key: value
-        for key, value in os.environ.items()
-        if key not in ("PYTHONPATH", "LD_LIBRARY_PATH")
-    }
     with tempfile.TemporaryDirectory() as folder:
-        environment |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": folder}
-        environment["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+        environment = peer_environment(folder)
         for threads in options.threads:
             cv2.setNumThreads(threads)
             chosen = DetectorOptions(backend="cpu", threads=threads)

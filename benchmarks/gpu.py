@@ -19,10 +19,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from peers import peer_environment
 
 WARM_UPS = 10
-# The peer's environment must see neither ROS nor this package's libraries.
-NOT_FOR_THE_PEER = ("PYTHONPATH", "LD_LIBRARY_PATH")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("--peer-python", required=True, help="a Python that has ultralytics")
@@ -99,8 +98,7 @@ def write_cases(folder):
 def measure(kind, names, folder):
     python, environment = sys.executable, dict(os.environ)
     if kind == "peer":
-        python = options.peer_python
-        environment = {key: os.environ[key] for key in os.environ.keys() - NOT_FOR_THE_PEER}
+        python, environment = options.peer_python, peer_environment(folder)
     for name in names:
         command = [python, __file__, *sys.argv[1:], "--contend", kind, name, folder]
         if subprocess.run(command, env=environment, stdout=sys.stderr).returncode:

@@ -8,7 +8,6 @@ clock runs from the end of the first batches to the end of the last, so set-up d
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import torch
+from peers import peer_environment
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("dataset", type=lambda text: Path(text).absolute(), help="in YOLO format")
@@ -94,9 +94,6 @@ if options.as_peer:
 else:
     with tempfile.TemporaryDirectory() as scratch:
         time_ours(Path(scratch))
-        foreign = ("PYTHONPATH", "LD_LIBRARY_PATH")
-        environment = {key: value for key, value in os.environ.items() if key not in foreign}
-        environment |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": scratch}
-        environment |= {"YOLO_VERBOSE": "false", "OPENVINO_TELEMETRY_OPTOUT": "1"}
+        environment = peer_environment(scratch) | {"YOLO_VERBOSE": "false"}
         peer = [options.peer_python, Path(__file__).absolute(), *sys.argv[2:], options.dataset]
         subprocess.run([*peer, "--as-peer"], cwd=scratch, env=environment, check=True)
