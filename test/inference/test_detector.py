@@ -120,6 +120,16 @@ def test_a_back_end_is_asked_for_every_score_that_calibrates_above_a_threshold()
     assert calibration.probabilities(np.array([-1e-7, least, 1])) == pytest.approx([0, 0.3, 1])
 
 
+def test_a_leaf_whose_anchors_fall_into_several_strips_is_merged_as_in_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    leaves = np.hstack([rng.uniform(0, 900, (80, 2)), rng.uniform(20, 200, (80, 2))])
+    anchors = leaves.repeat(7, 0) + rng.normal(0, 3, (560, 4)), rng.random((560, 3))
+    in_strips = merge_anchors(*anchors)
+    monkeypatch.setattr("tomato_patrol.inference.suppression.ANCHORS_IN_A_STRIP", 560)
+    for found, wanted in zip(in_strips, merge_anchors(*anchors), strict=True):
+        assert found == pytest.approx(wanted)
+
+
 def test_the_tiles_together_may_hold_more_than_one_pictures_limit():
     count = MAX_CANDIDATES + 500
     boxes = np.array([[20.0 * (n % 60), 20.0 * (n // 60), 10, 10] for n in range(count)])

@@ -1,5 +1,7 @@
 """From thousands of anchors to one box a leaf."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ from tomato_patrol.inference.detections import box_iou
 
 SAME_LEAF_IOU = 0.4
 MAX_CANDIDATES = 3000  # of a picture, or of each of its tiles
+ANCHORS_IN_A_STRIP = 256
 
 
 def strongest(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,12 +34,13 @@ def merge_anchors(boxes_cxcywh: np.ndarray, scores: np.ndarray) -> tuple[np.ndar
 
     leaf_scores = np.zeros_like(scores[winners])
     corner_sums, vote_sums = np.zeros((len(winners), 4)), np.full((len(winners), 1), 1e-20)
-    # In parts: the overlaps of all tiles' anchors at once could fill the memory.
-    for start in range(0, len(xyxy), MAX_CANDIDATES):
-        part = slice(start, start + MAX_CANDIDATES)
-        overlaps = box_iou(xyxy[part], xyxy[winners])
-        np.maximum.at(leaf_scores, overlaps.argmax(1), scores[part])
-        votes = (overlaps > SAME_LEAF_IOU) * np.square(strengths[part])[:, None] * overlaps
-        corner_sums += votes.T @ xyxy[part]
-        vote_sums += votes.sum(0)[:, None]
+    # In strips from left to right: most leaves are too far off to compare with a strip's anchors.
+    for strip in np.array_split(np.argsort(xyxy[:, 0]), math.ceil(len(xyxy) / ANCHORS_IN_A_STRIP)):
+        left, right = xyxy[strip, 0].min(), xyxy[strip, 2].max()
+        near = np.flatnonzero((xyxy[winners, 2] >= left) & (xyxy[winners, 0] <= right))
+        overlaps = box_iou(xyxy[strip], xyxy[winners[near]])
+        np.maximum.at(leaf_scores, near[overlaps.argmax(1)], scores[strip])
+        votes = (overlaps > SAME_LEAF_IOU) * np.square(strengths[strip])[:, None] * overlaps
+        corner_sums[near] += votes.T @ xyxy[strip]
+        vote_sums[near] += votes.sum(0)[:, None]
     return corner_sums / vote_sums, leaf_scores
