@@ -101,6 +101,12 @@ def test_a_glimpse_is_not_rounded_to_none():
     assert states(patrol) == ["affected", "clear"]
 
 
+def test_a_robot_that_stands_before_insects_has_nothing_new_to_save():
+    patrol = patrolled(CROWD, [1.05])
+    observation, fix = pest_frame(1.05, CROWD)
+    assert not patrol.census.add(observation, fix.pose, PEST_MODEL.card)
+
+
 def test_insects_too_deep_in_the_row_to_count_are_not_none():
     patrol = patrolled(colony(1.0, 20, y=1.85), pest_zoom=3)
     assert (whiteflies(patrol), states(patrol)) == ([1, 0], ["affected", "clear"])

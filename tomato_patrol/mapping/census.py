@@ -44,10 +44,6 @@ class BayCensus:
         counts = {classes[n]: max(round(sum), 1) for n, sum in enumerate(sums.tolist()) if sum}
         self.counts = self.counts | counts
 
-    def glimpse(self, label: str) -> None:
-        """Seen too deep in the row to be counted, or only on the way back, is still not "none"."""
-        self.counts = {label: 1} | self.counts
-
 
 class Census:
     def __init__(self, layout: Layout, spacing_m: float) -> None:
@@ -70,8 +66,12 @@ class Census:
             seen = insects.get((row, side), np.empty(0, SIGHTING))
             numbers = self._layout.bay_numbers(row, seen["position"][:, :2] @ row.axes[0])
             for number, index in set(zip(numbers.tolist(), seen["class"].tolist(), strict=True)):
-                changed.add(bay := Bay(row.name, side, number))
-                self.bays.setdefault(bay, BayCensus()).glimpse(card.classes[index])
+                bay = Bay(row.name, side, number)
+                census = self.bays.setdefault(bay, BayCensus())
+                # Seen too deep in the row to count, or only on the way back, is still not "none".
+                if card.classes[index] not in census.counts:
+                    census.counts = {card.classes[index]: 1} | census.counts
+                    changed.add(bay)
             slot = viewpoint(hits.camera_along_m, self._spacing_m)
             if not any(self.coverage.mark(row, side, spots, slot, observation.stamp_ns).values()):
                 continue
