@@ -18,16 +18,17 @@ from pathlib import Path
 import torch
 from peers import peer_environment
 
+ON_GPU = torch.cuda.is_available()
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("dataset", type=lambda text: Path(text).absolute(), help="in YOLO format")
 parser.add_argument("--peer-python", required=True, help="a Python that has ultralytics")
 parser.add_argument("--size", type=int, default=352)
 parser.add_argument("--batch", type=int, default=16)
-parser.add_argument("--batches", type=int, default=30)
+# On a GPU, far more than the loaders make ahead.
+parser.add_argument("--batches", type=int, default=500 if ON_GPU else 30)
 parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
 options = parser.parse_args()
 WARM_UP = 5
-ON_GPU = torch.cuda.is_available()
 THREADS = torch.get_num_threads()
 
 

@@ -132,6 +132,14 @@ def test_a_loss_that_is_not_finite_stops_the_run(shapes, tmp_path, refusal):
     assert not (tmp_path / "run/checkpoint.safetensors").exists()
 
 
+def test_a_full_gpu_names_the_setting_to_lower(shapes, tmp_path, monkeypatch, refusal):
+    def overflowing_step(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(Learner, "step", overflowing_step)
+    assert "lower batch_size" in refusal(*training(shapes, tmp_path / "run", "epochs: 1"))
+
+
 def test_fine_tuning_keeps_known_classes_in_any_order():
     card, shipped = load_network(DEFAULT_MODEL)
     network = build(card.architecture, 3)

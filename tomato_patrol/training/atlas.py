@@ -72,7 +72,10 @@ class Atlas:
     def paint(self, strokes: Strokes) -> Tensor:
         """What `Scene.picture` gives for each scene, as floats."""
         device, total = self._pixels.device, sum(strokes.layer_areas)
-        areas, sources, places, backs, opacities = upload(strokes[:5], device)
+        areas, sources, places, backs, opacities = upload(
+            [strokes.areas, strokes.sources, strokes.places, strokes.backs, strokes.opacities],
+            device,
+        )
         # All the strokes' pixels in one row. Giving its length spares a wait for the GPU.
         owners = torch.repeat_interleave(areas, output_size=total)
         ranks = torch.arange(total, device=device) - (areas.cumsum(0) - areas)[owners]

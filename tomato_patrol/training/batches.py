@@ -1,7 +1,6 @@
 """The stream of training batches. Each follows from its number alone, so a run resumes exactly."""
 
 import itertools
-import os
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
@@ -19,6 +18,7 @@ from tomato_patrol.training.scenes import Scene
 from tomato_patrol.training.team import Team
 
 MAX_LOADERS = 12
+LOADER_TIMEOUT_S = 300  # a batch that finds no room in /dev/shm never arrives
 BatchT = TypeVar("BatchT")
 
 
@@ -69,7 +69,7 @@ class Batches(Dataset[Batch]):
 def stream(batches: Dataset[BatchT], steps_done: int, team: Team) -> DataLoader[BatchT]:
     """This member's batches, without end."""
     # On a CPU, loaders would only take cores from the network.
-    loaders = min(len(os.sched_getaffinity(0)) - 1, MAX_LOADERS) if team.has_gpu else 0
+    loaders = min(max(team.cores_each - 1, 1), MAX_LOADERS) if team.has_gpu else 0
     if loaders:
         cv2.setNumThreads(0)  # its threads do not survive a fork
     return DataLoader(
@@ -78,6 +78,7 @@ def stream(batches: Dataset[BatchT], steps_done: int, team: Team) -> DataLoader[
         sampler=itertools.count(steps_done * team.size + team.rank, team.size),
         num_workers=loaders,
         pin_memory=team.device.type == "cuda",
+        timeout=LOADER_TIMEOUT_S if loaders else 0,
     )
 
 

@@ -21,6 +21,7 @@ class Learner:
         self._pupil = pupil.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._network = pupil.get_submodule("network")
         self.average = copy.deepcopy(self._network).eval().requires_grad_(False)
+        self._averages, self._weights = _floats(self.average), _floats(self._network)
         self._optimizer = Optimizer(pupil, recipe, recipe.batch_size * team.size)
         self._bfloat16 = _has_bfloat16(self.device)
         if self.device.type == "cpu":
@@ -36,11 +37,11 @@ class Learner:
             loss: Tensor = self._forward(batch.to(self.device))
         self._optimizer.descend(loss, progress)
         decay = min(self._recipe.average_decay, (1 + number) / (10 + number))
-        get_ema_multi_avg_fn(decay)(_floats(self.average), _floats(self._network), number)
+        get_ema_multi_avg_fn(decay)(self._averages, self._weights, number)
         return loss.detach()
 
     def is_finite(self) -> bool:
-        return all(bool(tensor.isfinite().all()) for tensor in _floats(self._network))
+        return all(bool(tensor.isfinite().all()) for tensor in self._weights)
 
     def state(self) -> dict[str, dict[str, Tensor]]:
         modules = {part: module.state_dict() for part, module in self._modules().items()}

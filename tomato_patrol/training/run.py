@@ -77,41 +77,52 @@ class TrainingRun:
         self._elapsed_s = float(checkpoint.notes["elapsed_s"])
 
     def finish(self) -> None:
-        began = None
-        saved_s, losses = self._elapsed_s, []
         columns = (*Progress.get_default_columns(), TimeElapsedColumn())
         with Progress(*columns, disable=not self.team.leads) as bar:
-            task = bar.add_task("training", total=1.0)
-            for batch in self._stream():
-                before = self._progress
-                if before >= 1:
-                    break
-                losses.append(self._learner.step(batch, self._steps, before))
-                self._steps += 1
-                # From the first step's end: compiling it would otherwise use up the warm-up.
-                began = began or time.monotonic() - self._elapsed_s
-                self._elapsed_s = self.team.leaders(time.monotonic() - began)
-                if len(losses) == STEPS_BETWEEN_READINGS:
-                    reading = self._describe(float(torch.stack(losses).mean()))
-                    bar.update(task, completed=self._progress, description=reading)
-                    losses.clear()
-                if self._is_time_to_validate(before):
-                    self._save(validate_into=bar)
-                elif self._elapsed_s - saved_s > CHECKPOINT_PERIOD_S:
-                    self._save()
-                    saved_s = self._elapsed_s
-            bar.update(task, completed=1.0)
+            try:
+                self._learn(bar)
+            except torch.OutOfMemoryError:
+                raise PatrolError(
+                    "the GPU ran out of memory; lower batch_size or scene_size"
+                ) from None
             self._save(validate_into=bar)
 
-    def _stream(self) -> Iterable[Batch]:
-        device = self.team.device
+    def _learn(self, bar: Progress) -> None:
+        task = bar.add_task("training", total=1.0)
+        saved_s, losses = self._elapsed_s, []
+        clock, known_shapes = time.monotonic(), set[torch.Size]()
+        for batch in self._stream(bar):
+            before = self._progress
+            if before >= 1:
+                break
+            losses.append(self._learner.step(batch, self._steps, before))
+            self._steps += 1
+            previous, clock = clock, time.monotonic()
+            # The first step at each size is free: compiling it would use up the schedule.
+            spent_s = clock - previous if batch.pictures.shape in known_shapes else 0
+            known_shapes.add(batch.pictures.shape)
+            self._elapsed_s += self.team.leaders(spent_s)
+            if len(losses) == STEPS_BETWEEN_READINGS:
+                reading = self._describe(float(torch.stack(losses).mean()))
+                bar.update(task, completed=self._progress, description=reading)
+                losses.clear()
+            if self._is_time_to_validate(before):
+                self._save(validate_into=bar)
+            elif self._elapsed_s - saved_s > CHECKPOINT_PERIOD_S:
+                self._save()
+                saved_s = self._elapsed_s
+        bar.update(task, completed=1.0)
+
+    def _stream(self, bar: Progress) -> Iterable[Batch]:
+        team, lessons = self.team, self._batches.lessons
         # Before the loaders fork, so that they share the decoded photos.
-        photos = self._data.cache.fill() if self.team.has_gpu else None
-        lessons = self._batches.lessons
-        if photos and self._recipe.augmentation == "patrol" and has_room(device, photos, lessons):
-            studio = Studio(photos, lessons, device, self._recipe.compiled)
-            return map(studio.finish, stream(Drafts(self._batches), self._steps, self.team))
-        return stream(self._batches, self._steps, self.team)
+        photos = self._data.cache.fill() if team.has_gpu else None
+        if team.has_gpu and self._recipe.augmentation == "patrol":
+            if photos and has_room(team.device, photos, lessons):
+                studio = Studio(photos, lessons, team.device, self._recipe.compiled)
+                return map(studio.finish, stream(Drafts(self._batches), self._steps, team))
+            bar.print("note: the photos do not fit in memory, so the CPU paints the scenes")
+        return stream(self._batches, self._steps, team)
 
     @property
     def _progress(self) -> float:
@@ -128,7 +139,9 @@ class TrainingRun:
     def _describe(self, loss: float) -> str:
         self._require(math.isfinite(loss))
         scenes = self._steps * self._scenes_per_step
-        return f"loss {loss:.3f}, {scenes:,} scenes, {scenes / self._elapsed_s:.0f} a second"
+        return (
+            f"loss {loss:.3f}, {scenes:,} scenes, {scenes / max(self._elapsed_s, 1):.0f} a second"
+        )
 
     def _require(self, finite: bool) -> None:
         if not finite:

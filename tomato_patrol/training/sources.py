@@ -1,5 +1,6 @@
 """The photos that a run learns from and is checked on. It never opens a test split."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,8 @@ from tomato_patrol.errors import PatrolError
 from tomato_patrol.photos import find_photos, read_photo
 from tomato_patrol.training.scenes import Photo
 
-CACHE_BYTES = 2 << 30  # of decoded photos in each loader; the rest stream from disk
+MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+CACHE_BYTES = min(max(MEMORY_BYTES // 8, 2 << 30), 8 << 30)  # of decoded photos; the rest stream
 
 
 class PhotoCache:
