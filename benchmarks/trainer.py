@@ -81,6 +81,7 @@ def time_ours(folder):
     from tomato_patrol.training.sources import TrainingData
 
     data, step = TrainingData.read([options.dataset], None), Learner.step
+    data.cache.fill()  # as the peer's cache="ram" does
     for name in ("yolov5p-vcw", "yolov5n-vcw"):
         stopwatch = Stopwatch(name)
         Learner.step = lambda *arguments, tick=stopwatch: (step(*arguments), tick())[0]
