@@ -20,6 +20,8 @@ from tomato_patrol.photos import find_photos, read_photo
 from tomato_patrol.training.lighting import motion_kernel
 
 RESAMPLES = 200
+# The score in canopy moves by points from one random placement to the next.
+PLACEMENTS = 5
 TOO_RARE_ON_PLAIN = {"bacterial_spot", "powdery_mildew"}
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -85,7 +87,7 @@ for setting, attempts in scoring.by_setting(scoring.attempt_all(ranking, example
 print("\nfield mAP50 under other conditions")
 for name, change in CONDITIONS.items():
     attempts = []
-    for example in field:
+    for example in field * (PLACEMENTS if change is in_canopy else 1):
         original = read_photo(example.path)
         picture, xyxy = change(original, example.xyxy(original))
         attempts.append(scoring.Attempt(example, xyxy, ranking(picture)))
