@@ -12,6 +12,25 @@ sys.addaudithook(forbid)
 import tomato_patrol.inference.backends.cpu
 assert not any(name.startswith("openvino_telemetry.") for name in sys.modules)
 """
+TWO_BACK_ENDS = """
+import ctypes, signal
+import numpy as np
+from tomato_patrol.inference.backends.cpu import CpuBackend
+from tomato_patrol.inference.loading import load_model
+from tomato_patrol.inference.options import DetectorOptions
+def signal_stack():
+    stack = (ctypes.c_size_t * 3)()
+    ctypes.CDLL(None).sigaltstack(None, stack)
+    return stack[0]
+backends, stacks = [CpuBackend(load_model(DetectorOptions())) for _ in range(2)], set()
+for backend in backends:
+    backend(np.zeros((1, 64, 64, 3), np.uint8), 0.5)
+    stacks.add(signal_stack())
+del backends, backend
+assert stacks == {signal_stack()}, "the stack was replaced, and may be freed"
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGUSR1)
+"""
 
 
 def test_every_shape_gives_onnx_runtimes_boxes(model, leaves, assert_same_boxes):
@@ -24,3 +43,8 @@ def test_openvino_keeps_no_record_and_calls_nobody(tmp_path):
     environment = {**os.environ, "HOME": str(tmp_path), "CI": "", "OPENVINO_TELEMETRY_OPTOUT": ""}
     subprocess.run([sys.executable, "-c", WATCHED_START], env=environment, check=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_signal_is_survived_after_two_back_ends_are_dropped():
+    result = subprocess.run([sys.executable, "-c", TWO_BACK_ENDS], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "handled\n"), result.stderr

@@ -18,6 +18,8 @@ import openvino  # noqa: E402
 MAX_FIXED_SHAPES = 3
 # OpenVINO's bindings deadlock if two threads make a process's first inference at once.
 _SETTING_UP = threading.Lock()
+# Each core installs a stack for signals. Dropping two leaves a freed one, and a signal crashes.
+_CORE = openvino.Core()
 
 
 class CpuBackend:
@@ -25,14 +27,13 @@ class CpuBackend:
 
     def __init__(self, model: ModelFile, threads: int = 0) -> None:
         self._path = model.path
-        self._core = openvino.Core()
         self._settings = {
             "INFERENCE_NUM_THREADS": threads,
             "INFERENCE_PRECISION_HINT": "f32",
             "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
         }
         with blame(model.path, RuntimeError):
-            self._graph = self._core.read_model(model.content)
+            self._graph = _CORE.read_model(model.content)
         self._requests: dict[tuple[int, ...] | None, openvino.InferRequest] = {}
 
     def __call__(self, pictures: np.ndarray, min_score: float) -> list[Candidates]:
@@ -51,7 +52,7 @@ class CpuBackend:
         graph = self._graph.clone()
         if is_fixed:
             graph.reshape(list(shape))
-        request = self._core.compile_model(graph, "CPU", self._settings).create_infer_request()
+        request = _CORE.compile_model(graph, "CPU", self._settings).create_infer_request()
         request.infer(np.zeros(shape, np.uint8), True, share_outputs=True)
         return request
 
