@@ -60,9 +60,10 @@ def diseases(folder):
     return {label for each in examples for label in each.labels} - {"healthy"}
 
 
-def test_each_row_side_is_one_stretch_and_the_way_back_adds_nothing(harvested, cli):
+def test_neighbours_are_named_as_stretches_and_the_way_back_adds_nothing(harvested, cli):
     stretches = [each["file_name"].partition("_frame_")[0] for each in images(harvested)]
-    assert len(set(stretches)) == 2 and 6 <= len(stretches) <= 16
+    # Each side of 3 m is one stretch, or two if the model's picks leave a gap.
+    assert 2 <= len(set(stretches)) <= 4 and 6 <= len(stretches) <= 16
     assert diseases(harvested)
     assert "notes: 0, errors: 0" in cli("dataset", "check", harvested)
 
